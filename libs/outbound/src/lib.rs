@@ -34,7 +34,7 @@ pub enum FailureKind {
         retry_after_seconds: Option<i64>,
     },
     Permanent,
-    /// The push device or the webhook has said that it is gone for good.
+    /// The push device or the webhook has answered that it no longer exists.
     Gone,
 }
 
@@ -52,7 +52,7 @@ impl Failure {
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
         let constructor = if error.is_builder() { Self::permanent } else { Self::transient };
-        // A URL may hold a token. The network's own words are in the errors behind this one.
+        // A URL may hold a token. The network's message is in the error's sources.
         constructor(format!("{:#}", anyhow::Error::from(error.without_url())))
     }
 }
@@ -112,6 +112,7 @@ impl Outbound {
         self.request(Method::POST, url).await
     }
 
+    /// Sends a request, and reads the start of its answer.
     pub async fn exchange(&self, request: RequestBuilder) -> Result<Answer, Failure> {
         let mut response = request.send().await?;
         let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
@@ -163,6 +164,7 @@ impl Answer {
         Failure { cause: format!("{}{hint} {}", self.status, self.body).trim().to_owned(), kind }
     }
 
+    /// Turns a status other than 2xx into a transient or a permanent failure.
     pub fn verdict(&self) -> Result<(), Failure> {
         match self.status.as_u16() {
             200..300 => Ok(()),

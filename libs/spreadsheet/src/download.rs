@@ -16,6 +16,7 @@ const CHUNK_BYTES: usize = 64 << 10;
 /// A client that reads nothing for this long is dropped.
 const SEND_TIMEOUT: Duration = Duration::from_secs(300);
 
+/// A buffer that the table writes to and the download empties.
 #[derive(Clone, Default)]
 struct SharedBuffer(Arc<Mutex<Vec<u8>>>);
 
@@ -43,7 +44,7 @@ impl Download {
             let chunk = std::mem::take(&mut *self.unsent.0.lock());
             self.chunks.send_timeout(Some(chunk), SEND_TIMEOUT).await?;
         }
-        // Writing is not I/O, and requests share these threads.
+        // Writing to the buffer never waits, so yield now and then to the other requests.
         tokio::task::consume_budget().await;
         Ok(())
     }
@@ -76,7 +77,7 @@ where
         if let Err(error) = async { filling.await?.finish().await }.await
             && !client.is_closed()
         {
-            tracing::warn!(name, error = format!("{error:#}"), "an export broke off");
+            tracing::warn!(name, error = format!("{error:#}"), "an export failed before its end");
         }
     });
     let body = futures_util::stream::try_unfold(receiver, async |mut receiver| {

@@ -1,4 +1,4 @@
-//! A workbook written front to back. rust_xlsxwriter would hold all of it, in memory or on disk,
+//! Writes an XLSX workbook as a stream. rust_xlsxwriter would hold all of it, in memory or on disk,
 //! before giving its first byte.
 
 use std::fmt::Write as _;

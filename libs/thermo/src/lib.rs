@@ -2,6 +2,7 @@
 //!
 //! [`Parameters::parse`] checks what a user typed, [`Parameters::balance`] computes, and
 //! [`Balance::report`] puts the outcome in words. The equations are in `docs/physics.md`.
+//! A folder uses only those before it: `properties`, `inputs`, `outcome`, `model`, `period`, `insight`.
 
 mod inputs;
 pub mod insight;

@@ -45,8 +45,7 @@ impl Block {
         Ok(Self { starts_at, data })
     }
 
-    /// Returns the data with `entries` after the last entry, at `last_at`. `None` if that is too
-    /// large.
+    /// Returns the data with `entries` after its last one, at `last_at`. `None` if it is too large.
     pub(crate) fn extended(
         &self,
         mut last_at: Timestamp,

@@ -11,7 +11,7 @@ use crate::{Block, Entry, Window};
 
 const SIZE_CLASS_BYTES: usize = 512;
 
-/// Blocks to write in one statement.
+/// The blocks that [`crate::Table::write`] will write and delete.
 #[derive(Default)]
 pub struct Changes {
     blocks: Vec<(GroupKey, Block)>,

@@ -7,7 +7,8 @@ use sqlx::PgConnection;
 
 use crate::{Block, Table};
 
-/// Each query loads twice as many blocks: short ranges are usual, and long ones want few queries.
+/// The blocks in the first query. Each further one loads twice as many, since short ranges are
+/// usual.
 const FIRST_LENGTH: usize = 16;
 const MAX_LENGTH: usize = 256;
 

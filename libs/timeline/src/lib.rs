@@ -2,8 +2,7 @@
 //!
 //! A row for each reading would spend more on row and index overhead than on data. Instead a row
 //! holds every entry from its `starts_at` up to the next row's. A group's first row starts at the
-//! epoch, so every time has a block. No row is re-keyed, and only retention deletes any. Writers
-//! hold a lock on the group.
+//! epoch, so every time has a block. Writers hold a lock on the group.
 
 mod block;
 mod changes;

@@ -8,13 +8,14 @@ use sqlx::{AssertSqlSafe, PgConnection, PgPool};
 
 use crate::{Block, Changes};
 
+/// The name of a table of blocks.
 #[derive(Clone, Copy)]
 pub struct Table(pub &'static str);
 
 /// Consecutive blocks of one group.
 pub struct Window {
     pub group: GroupKey,
-    /// Never empty.
+    /// The blocks in time order. There is at least one.
     pub blocks: Vec<Block>,
     /// Where the next block starts, if there is one.
     pub end: Option<Timestamp>,

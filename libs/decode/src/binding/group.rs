@@ -23,7 +23,7 @@ pub struct GroupContext {
     pub(crate) any_key_is_heartbeat: bool,
 }
 
-/// The binding of one key.
+/// What the decoders need of one key's binding.
 pub struct Bound {
     pub input: Input,
     /// The binding's position among the group's. An input may have several bindings.
@@ -112,7 +112,7 @@ impl GroupContext {
         labels.any(|label| label.trim().split_once('=').is_some_and(|(tag, _)| tag == name))
     }
 
-    /// The bound keys that are not among `keys`, unless another binding of their input is.
+    /// Returns the bound keys that `keys` lack, unless they have another key of the same input.
     pub(crate) fn absent(&self, keys: &[KeyName]) -> Vec<String> {
         let is_there = |from: &KeyName| keys.iter().any(|key| Series::names(from, key));
         let present: Vec<_> = self.bound.iter().filter(|(from, _)| is_there(from)).collect();

@@ -49,7 +49,7 @@ const AMBIGUOUS_UNITS: [(&str, &str); 4] = [
     ("ton/h tons/h tph", "t/h ston/h"),
 ];
 const SUFFIXES: &str = "a g wb db hhv lhv";
-/// Units that no input takes as they stand.
+/// Units that files state, but that no input accepts without more detail.
 const OTHER_UNITS: &str = "bar psi cfh cfm cf ft3 ccf mcf ton tons tph mbh therm therms gal gph";
 
 /// Words that say nothing of the size of a concentration or of a temperature.
@@ -69,8 +69,7 @@ fn folded(unit: &str) -> String {
     unit.to_lowercase().chars().filter(is_kept).map(usual).collect()
 }
 
-/// Returns the usual spelling, so that all files give one key. It goes by `stated`, since `spelled`
-/// may be too ambiguous for [`Quantity::amount`].
+/// Returns a unit's usual spelling, without brackets. Empty if the text means "no unit".
 pub fn spelling(written: &str) -> String {
     let written = written.trim();
     let inside = |open, close| written.strip_prefix(open)?.strip_suffix(close);
@@ -112,6 +111,7 @@ pub fn is_unit(spelled: &str) -> bool {
         || flows.iter().any(|quantity| quantity.hourly(spelled).is_ok())
 }
 
+/// Whether `stated` is ambiguous, and the binding's unit is one of its meanings.
 fn may_mean(stated: &str, bound: &Unit) -> bool {
     let stated = folded(stated);
     let bound = folded(bound.name());
@@ -229,7 +229,8 @@ impl Bound {
         Ok((!(is_own && self.has_unit)).then(|| self.spell(stated, spelled)))
     }
 
-    /// The usual spelling, so that all files give one key.
+    /// Returns the usual spelling, so that all files give one key. It goes by `stated`, since
+    /// `spelled` may be too ambiguous for [`Quantity::amount`].
     pub fn spell(&self, stated: StatedUnit, spelled: &str) -> String {
         if !stated.is_amount {
             return stated.unit.name().to_owned();

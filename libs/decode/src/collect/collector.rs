@@ -36,7 +36,7 @@ pub enum Cell<'a> {
     Quoted(&'a str),
 }
 
-/// What becomes of the rows while more are still to be read.
+/// What the collector does with its rows when its buffer is full.
 pub enum Spill<'a> {
     /// A request is kept whole.
     Keep,
@@ -153,7 +153,7 @@ impl<'a> Collector<'a> {
                 name if name.len() > MAX_BATCH_BYTES => {
                     return Err(format!("the name of the batch is over {MAX_BATCH_BYTES} bytes"));
                 }
-                // No name says that no batch is in the kiln.
+                // An empty name means that no batch is in the kiln.
                 name if number::is_failure_marker(name) => self.push(key, &Value::Text("".into())),
                 name => self.push(key, &Value::Text(name.into())),
             },
@@ -192,7 +192,7 @@ impl<'a> Collector<'a> {
         self.row.keys.push(key);
     }
 
-    /// Text in place of a number tells the calculator that the value is lost from now on.
+    /// Stores text in place of a number, which tells the calculator that the value is lost.
     fn push_lost(&mut self, key: KeyIndex, text: &str, reason: impl FnOnce() -> String) {
         self.push(key, &Value::Text(text.into()));
         self.row.lost_charges += usize::from(self.keys.role(key) == Role::Charge);

@@ -29,7 +29,7 @@ pub enum Role {
 #[derive(Default)]
 struct Key {
     role: Role,
-    /// The index of the last row that had it.
+    /// The index of the last row that had this key.
     last_row: Option<u32>,
     skipped: Option<Box<Skipped>>,
     /// Set if the key is unbound and is named like a quality flag.

@@ -48,7 +48,7 @@ impl QualityFields {
         self.flags.len()
     }
 
-    /// Returns whether the row had this key before.
+    /// Records a flag, and returns whether the row had its key before.
     pub fn add(&mut self, key: KeyIndex, position: usize, text: &dyn Display) -> bool {
         let start = self.texts.len();
         write!(self.texts, "{text}").expect("writing to a string cannot fail");

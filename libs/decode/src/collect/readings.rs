@@ -12,7 +12,7 @@ use crate::binding::GroupContext;
 pub const MAX_BODY_BYTES: usize = 32 << 20;
 pub const MAX_KEYS_IN_READING: usize = 1000;
 pub const MAX_READING_BYTES: usize = 256 << 10;
-/// With the request's keys and one more reading, a part stays under the size of a message.
+/// The size at which a part ends. With its keys and one more reading, it still fits a message.
 const PART_BYTES: usize = 128 << 10;
 
 /// A calculator prefetches hundreds of live messages, so no part of a live request may be large.

@@ -23,7 +23,7 @@ pub struct Verdict {
     /// Bound keys that a CSV or XLSX file does not have. Left out where there are none.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub absent: Vec<String>,
-    /// Values that no balance uses: empty ones, a dead probe's, and those marked as bad.
+    /// Values that no balance uses: empty ones, a failed sensor's, and those marked as bad.
     pub skipped: Vec<Skipped>,
 }
 

@@ -36,7 +36,7 @@ struct Record<'a> {
     unit: Option<Cow<'a, str>>,
     time: Option<&'a str>,
     sum: Option<&'a str>,
-    /// The JSON of each value, after whether its label is `v`, the one for numbers.
+    /// Each value: whether it is a number (the label `v`), and its JSON.
     values: Vec<(bool, &'a str)>,
 }
 

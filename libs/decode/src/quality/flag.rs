@@ -11,12 +11,12 @@ pub const MAX_FLAG_LETTERS: usize = 80;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Meaning {
     Blank,
-    /// `Good` and `Bad` are said only of values.
+    /// `Good` and `Bad` are words that only ever describe a value.
     Good,
     Bad,
     /// A bad word among others: `Scan timeout` of a value, or `Ignition timeout` of a machine.
     PartlyBad,
-    /// `Normal` and `Fault` are said of machines too.
+    /// `Normal` and `Fault` are words that may describe a machine too.
     Normal,
     Fault,
     /// A machine's state, such as `Running`.
@@ -108,7 +108,7 @@ fn meaning_of_words(words: &[String]) -> Meaning {
     let is_negated = words.first().is_some_and(|first| NEGATIONS.contains(&first.as_str()));
     let first = words.iter().find(|word| !matches!(word.as_str(), "status" | "quality"));
     let joined = words.concat();
-    // Its last word may go on, as in `Comm Failure`.
+    // A phrase's last word may go on, as in `Comm Failure`.
     let before_last = joined.len() - words.last().map_or(0, String::len);
     let is_whole = |phrase: &str| joined.starts_with(phrase) && before_last < phrase.len();
     match joined.as_str() {
@@ -176,7 +176,7 @@ impl CodeEvidence {
     }
 }
 
-/// How the flags under one name are read.
+/// Which [`Meaning`]s of the flags under one name mark a value as bad.
 #[derive(Clone, Copy, Debug)]
 pub struct FlagRule {
     pub kind: Kind,

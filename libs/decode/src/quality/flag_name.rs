@@ -12,11 +12,11 @@ pub enum Kind {
     Detail,
     /// True or 1 for a good value.
     Valid,
-    /// True or 1 for a bad one.
+    /// True or 1 for a bad value.
     Questionable,
     /// The status of a value, or of a machine.
     Status,
-    /// Mostly something else, so only its content makes it a flag.
+    /// A name that mostly means something else, so only its content makes it a flag.
     Possible,
 }
 

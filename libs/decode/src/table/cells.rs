@@ -53,7 +53,7 @@ impl Cells {
             return collector.cell(key, Cell::Number(number));
         }
         if is_bound {
-            // As Niagara shows a value: `72.5 °F {ok}`.
+            // Niagara writes a flag after the value: `72.5 °F {ok}`.
             if let Some(brace) = text.find('{').filter(|brace| *brace > 0 && text.ends_with('}')) {
                 let (value, flag) = text.split_at(brace);
                 let bad_flag = (flag::meaning(flag) != Meaning::Good).then_some(flag);

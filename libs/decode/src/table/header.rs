@@ -17,7 +17,7 @@ use crate::time::{Stamp, stamp, zones};
 
 /// How far down a header is looked for, below titles and notes.
 const ROWS_ABOVE_HEADER: usize = 200;
-/// How far below it the first data is looked for, since a row of units may stand between.
+/// How far below a header its data is looked for, since a row of units may stand between.
 const SAMPLE_ROWS: usize = 3;
 /// Units are slow to parse, so the search reads those of only so many cells for each delimiter.
 const UNITS_IN_SEARCH: usize = 100;
@@ -30,7 +30,7 @@ pub struct Header {
     pub names: Vec<String>,
     /// For each column, whether a binding names it, with or without its unit.
     pub bound: Vec<bool>,
-    /// The row's time. With `own_times`, the first tag's.
+    /// The columns of the row's time. With `own_times`, those of the first tag's time.
     pub time: Option<TimeColumns>,
     /// Empty unless tags have columns of times of their own.
     pub own_times: Vec<TimedColumns>,

@@ -28,6 +28,7 @@ pub struct Purpose {
     pub needs_times: bool,
 }
 
+/// Wide has a column for each key. Long has a row for each tag and time.
 enum Form {
     Wide(WideForm),
     Long(LongForm),

@@ -6,13 +6,13 @@ use jiff::tz::Offset;
 
 use crate::time::{DateOrder, Stamp};
 
-/// Fewer steps between times tell nothing about a tag's interval.
+/// The fewest steps between times from which a tag's interval is judged.
 const MIN_STEPS: usize = 10;
 /// How many of a tag's first times are compared with those of other tags.
 const TIMES_KEPT: usize = 2000;
 /// Steps within this ratio are one polling interval with its jitter.
 const SAME_STEP: f64 = 1.4;
-/// A tag with this share of such steps is polled, whatever its gaps.
+/// A tag with this share of steady steps is polled, whatever its gaps.
 const POLLED_SHARE: f64 = 0.9;
 /// A pause that is over this many times as long as the next shorter one is taken for a gap.
 const GAP_RATIO: f64 = 2.0;
@@ -25,7 +25,7 @@ const STEP_BASE: f64 = 1.1;
 pub enum Logging {
     /// At a steady interval, or in a way that the file does not tell.
     Polled,
-    /// At times of its own, when it changed.
+    /// At times of its own, whenever its value changed.
     OnChange,
     /// Together with the other tags, at irregular times. A longer pause than this is a gap.
     Irregular { longest_pause_seconds: u32 },

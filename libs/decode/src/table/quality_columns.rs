@@ -14,7 +14,7 @@ use crate::text::excerpt;
 
 /// A column with more distinct numbers than this is a measurement.
 const MAX_CODES: usize = 12;
-/// Nobody exports this many rows without one good value.
+/// A file with this many rows is assumed to have at least one good value.
 const ROWS_WITH_A_GOOD_ONE: usize = 10;
 
 /// Which values a column of flags describes.
@@ -74,7 +74,7 @@ impl QualitySurvey {
             let kind = match name {
                 _ if column == value => return None,
                 Some(name) => name.kind,
-                // As PI writes it. In another layout it may count good parts.
+                // PI names its flag `Good`. In a wide file, such a column may count good parts.
                 None if header.names[column].eq_ignore_ascii_case("good") => Kind::Valid,
                 None => return None,
             };

@@ -7,7 +7,7 @@ use crate::table::header::Header;
 use crate::table::record::{is_empty, reader, trimmed};
 use crate::text::TextSource;
 
-/// A line this long holds more than any reading may, and would cost a multiple of it in memory.
+/// A longer line holds more than any reading may, and would take several times its size in memory.
 const MAX_LINE_BYTES: usize = 1 << 20;
 
 pub fn each_row(
@@ -24,7 +24,7 @@ pub fn each_row(
     let mut line_break = None;
     while more {
         more = chunks.append_to(&mut chunk)?;
-        // As old Macs and some loggers end their lines.
+        // Old Macs and some loggers end their lines with a carriage return alone.
         let line_break =
             *line_break.get_or_insert(if chunk.contains('\n') { b'\n' } else { b'\r' });
         let line_breaks =

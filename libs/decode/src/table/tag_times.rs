@@ -9,7 +9,7 @@ use crate::table::time_columns::{
 use crate::time::stamp;
 use crate::time::vocabulary::{HALF_DAY, edge, is_part, is_time_word};
 
-/// LongColumns of values that share their times.
+/// Columns of values that share one time.
 pub struct TimedColumns {
     pub time: TimeColumns,
     pub values: Vec<usize>,

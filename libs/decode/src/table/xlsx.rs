@@ -12,7 +12,7 @@ use crate::table::header::Header;
 use crate::text::number;
 use crate::text::source::HEAD_BYTES;
 
-/// Past the widest reading and its time, so that a wider header is still seen and refused.
+/// More than the widest reading and its time, so that a wider header is still seen and refused.
 const MAX_COLUMNS: usize = MAX_KEYS_IN_READING + 10;
 const MAX_ROWS: u32 = 1 << 20;
 

@@ -65,7 +65,7 @@ pub fn is_code(text: &str) -> bool {
 /// Parses a number with the decimal mark `mark`. The other mark, a space or an apostrophe may
 /// separate thousands.
 pub fn read(text: &str, mark: DecimalMark) -> Option<f64> {
-    // As an East Asian keyboard types them.
+    // An East Asian keyboard types full-width digits and signs.
     const FULL_WIDTH: std::ops::RangeInclusive<char> = '＋'..='９';
     if !text.is_ascii() && text.contains(|c| FULL_WIDTH.contains(&c)) {
         return read(&to_half_width(text), mark);

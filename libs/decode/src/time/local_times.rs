@@ -30,7 +30,7 @@ pub struct Conventions {
 struct PendingTime {
     wall: WallTime,
     series: u32,
-    /// A row without a value still shows where the clock stood.
+    /// False for a row without a value, whose time only helps to resolve the others.
     has_reading: bool,
 }
 

@@ -27,7 +27,7 @@ impl DateOrder {
 pub enum Stamp {
     Absent,
     Instant(Timestamp),
-    /// Needs the group's zone, and perhaps the file's date order.
+    /// A local time, which needs the group's zone and perhaps the file's date order.
     Local(WallTime),
 }
 

@@ -85,8 +85,7 @@ pub fn looks_like_zone(word: &str) -> bool {
         && word.bytes().all(|byte| byte.is_ascii_uppercase())
 }
 
-/// Finds the end of a period in `Hour Ending`, `bis` or `Time (end of period)`, but not `Batch
-/// Start`.
+/// Which end of a period a name such as `Hour Ending` or `bis` means. `Batch Start` means none.
 pub fn edge(name: &str) -> Option<Edge> {
     let of_words = |words: &[String]| {
         let has = |list| words.iter().any(|word| is_in(word, list));

@@ -30,13 +30,13 @@ pub fn gas_species() -> impl Iterator<Item = &'static str> {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Fuel {
-    /// kmol in a kilogram, the moisture's included.
+    /// The kmol of each element in a kilogram, the moisture's included.
     pub atoms: Atoms,
-    /// kJ/kg
+    /// The higher heating value, in kJ/kg.
     pub hhv: f64,
-    /// kg/kg
+    /// The ash, in kg/kg.
     pub ash: f64,
-    /// kg/m³, as a liquid.
+    /// The density as a liquid, in kg/m³.
     pub density: Option<f64>,
     pub form: Form,
 }
@@ -165,7 +165,7 @@ impl Fuel {
     }
 }
 
-/// A typed fuel's heating value or density, in the canonical unit and the range of `input`.
+/// Parses a fuel's heating value or density, in the canonical unit and the range of `input`.
 fn number(field: &str, input: Input, typed: &Value, density: Option<f64>) -> Result<f64, Refusal> {
     let refuse = |cause: String| Refusal::new(field, cause);
     let range = input.declaration();

@@ -14,7 +14,7 @@ use crate::{InputSet, Refusal};
 pub enum Fallback {
     Nothing,
     Value(f64),
-    /// Depends on other inputs.
+    /// A default that depends on other inputs, described in words.
     Rule(&'static str),
 }
 use Fallback::*;
@@ -153,7 +153,7 @@ impl Input {
         self.declaration().name
     }
 
-    /// Its name as a caption: "Exhaust O2".
+    /// The input's name as a caption: "Exhaust O2".
     pub fn label(self) -> String {
         let spell = |word: String| match word.as_str() {
             "o2" | "co" | "hhv" | "lhv" => word.to_uppercase(),

@@ -26,7 +26,7 @@ impl Refusal {
     }
 }
 
-/// Inputs that cannot stand together. Stored with runs: add variants at the end.
+/// Inputs that cannot be given together. Stored with runs: add variants at the end.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Conflict {
     NotTaken(Input, crate::CalculationType),

@@ -20,7 +20,7 @@ const SYNONYMS: &[(&str, &[&str])] = &[
     ("wall", &["shell", "surface"]),
     ("electric", &["electrical", "electricity"]),
 ];
-/// The last word of an input's name, where a unit says as much: `Gas (Nm³/h)` is a flow.
+/// The last words of inputs' names that a unit implies: `Gas (Nm³/h)` is a flow.
 const SAID_BY_UNIT: [&str; 4] = ["flow", "power", "temp", "pressure"];
 /// Words that do not make such a column mean something else, as "tank" or "level" would.
 const NEUTRAL: [&str; 4] = ["total", "meter", "counter", "natural"];
@@ -46,7 +46,7 @@ impl Suggestion {
         };
         let mut written: Vec<_> = words(title).into_iter().map(usual).collect();
         let has = |written: &[String], word: &str| written.iter().any(|own| own == word);
-        // Flue gas is no fuel, feed water is one word, and a feed is wet and an analyser in the exhaust unless said.
+        // Flue gas is no fuel. Feed water is one word. A feed flow is wet, and O2 is in the exhaust.
         if has(&written, "exhaust") {
             written.retain(|word| word != "fuel");
         }

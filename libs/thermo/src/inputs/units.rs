@@ -30,7 +30,7 @@ pub enum Quantity {
     ProbePlace,
 }
 
-/// What is left to do after scaling. All but `OfDryMatter` need another input.
+/// The conversion that remains after scaling. All after `OfDryMatter` need another input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Basis {
     Canonical,
@@ -58,7 +58,7 @@ use Basis::*;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Unit {
-    /// The usual spelling first.
+    /// The ways to write the unit, the usual one first.
     spellings: &'static [&'static str],
     scale: f64,
     offset: f64,

@@ -1,4 +1,4 @@
-//! Energy against load in a period that is taken as normal.
+//! Fits a line of bought energy against load, for a period that is taken as normal.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -25,7 +25,7 @@ pub struct Baseline {
     pub r_squared: Option<f64>,
     /// The scatter about the line, as a share of the mean: CV(RMSE).
     pub scatter: f64,
-    /// The mean useful kW that it has seen. Beyond them it is an extrapolation.
+    /// The lowest mean useful kW of the fitted periods. Below it the line is an extrapolation.
     pub least_load_kw: f64,
     pub most_load_kw: f64,
 }

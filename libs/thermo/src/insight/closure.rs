@@ -15,10 +15,10 @@ const MAX_ROUNDS: usize = 30;
 pub struct Closure {
     /// The unaccounted heat, in kW.
     pub unaccounted: f64,
-    /// kW that the stated accuracies explain, 19 times in 20.
+    /// The unaccounted kW that the stated accuracies explain, 19 times in 20.
     pub tolerance: f64,
     pub closes: bool,
-    /// Inputs that bear on it and state no accuracy. They count as exact, and are never suspects.
+    /// Inputs that affect the closure and state no accuracy. They count as exact, never as suspects.
     pub unstated: Vec<String>,
     /// Usual losses that the balance does not have. They would show as unaccounted heat too.
     pub losses_left_out: Vec<String>,
@@ -47,9 +47,9 @@ pub struct Adjustment {
 pub struct Suspect {
     pub input: String,
     pub measured: f64,
-    /// Its true value, if it alone were wrong.
+    /// The input's true value, if it alone were wrong.
     pub would_be: f64,
-    /// That error, in multiples of its accuracy.
+    /// The size of that error, in multiples of the input's accuracy.
     pub times_accuracy: f64,
 }
 

@@ -1,4 +1,4 @@
-//! Refuses a change that alters what is known of a unit, and would pass for a saving or a cost.
+//! Refuses a scenario that only changes what is known of a unit, which would look like a saving.
 
 use super::{Consumption, Scenario};
 use crate::Input::{self, *};
@@ -62,7 +62,7 @@ pub fn check_inputs(before: &Scenario, after: &Scenario, set: InputSet) -> Resul
     Ok(())
 }
 
-/// Why the two balances do not count the same things, if both have a consumption to compare.
+/// Says why two balances cannot be compared, if both have a consumption and they cannot.
 pub fn difference(before: &Scenario, after: &Scenario) -> Option<String> {
     before.consumption().and(after.consumption())?;
     let (before, after) = (&before.balance, &after.balance);

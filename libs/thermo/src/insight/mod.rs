@@ -23,7 +23,7 @@ pub use uncertainty::{Contribution, Uncertainty};
 use crate::{Fallback, Input, Parameters, Unit, model};
 
 impl Parameters {
-    /// The same with every number in its canonical unit, so that one can be changed on its own.
+    /// Converts every number to its canonical unit, so that one can be changed on its own.
     pub(crate) fn to_canonical(&self) -> Self {
         self.canonical(self.relative)
             .into_iter()
@@ -51,7 +51,7 @@ impl Parameters {
         })
     }
 
-    /// How `figure` changes with `input`, from a step to each side that has one.
+    /// The derivative of `figure` by `input`. It is one-sided where a side has no figure.
     fn slope(&self, input: Input, step: f64, figure: impl Fn(&Self) -> Option<f64>) -> Option<f64> {
         let value = self.effective(input)?;
         let at = |value: f64| Some((value, figure(&self.clone().with(input, value))?));
@@ -64,7 +64,7 @@ impl Parameters {
         })
     }
 
-    /// The value of `input`, within its range, at which `residual` is zero. By secants.
+    /// Finds the value of `input` at which `residual` is zero, by the secant method.
     fn solve(
         &self,
         input: Input,

@@ -1,4 +1,4 @@
-//! The usual measures, each tried on the model at the same load.
+//! The usual energy-saving measures, each tried on the model at the same load.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

@@ -1,4 +1,4 @@
-//! A balance with some inputs changed, in which the source follows the need.
+//! A balance with some inputs changed, whose heat source is adjusted to supply the new load.
 
 use super::comparable::{check_inputs, difference};
 use crate::Input::{self, *};
@@ -75,7 +75,7 @@ impl Scenario {
         };
         let residual = |trial: &Parameters| {
             let after = trial.balance();
-            // Too little fuel is implausible, and still shows the way.
+            // A balance with too little fuel is implausible, but its residual still guides the search.
             let is_whole = after.method == Some(method)
                 && after.missing.is_empty()
                 && after.status != Status::Idle;

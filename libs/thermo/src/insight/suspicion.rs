@@ -1,4 +1,4 @@
-//! Keeps savings from resting on a value that the balance itself contradicts.
+//! Finds the inputs that may be wrong when a balance does not close, and reduces savings to match.
 
 use super::{Accuracies, Accuracy, Closure, Measure, Saving, Uncertainty, savings};
 use crate::Input::{self, *};
@@ -60,7 +60,7 @@ impl Correction {
 pub struct Suspicion {
     /// Unaccounted heat, as a share of the heat that comes in.
     gap: f64,
-    /// The likeliest first.
+    /// The corrections that would close the balance, the likeliest first.
     pub corrections: Vec<Correction>,
 }
 
@@ -131,7 +131,7 @@ impl Suspicion {
         self.gap < 0.0 && self.corrections.is_empty()
     }
 
-    /// Of each measure, the least that it saves as measured or with any one correction.
+    /// Returns the least that each measure saves, as measured or with any one correction.
     pub fn savings(&self, parameters: &Parameters) -> CautiousSavings {
         let measured = savings(parameters);
         let mut left_out = Vec::from_iter(measured.iter().map(|saving| saving.measure));

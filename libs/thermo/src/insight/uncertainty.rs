@@ -11,14 +11,13 @@ use crate::{Input, Parameters};
 #[serde(rename_all = "camelCase")]
 pub struct Uncertainty {
     pub efficiency: f64,
-    /// Half the width of its 95 % interval. Null if no input that bears on it states an accuracy.
+    /// Half the width of the 95 % interval. Null if no input that affects it states an accuracy.
     pub plus_minus: Option<f64>,
-    /// The largest first.
+    /// What each input adds to the uncertainty, the largest first.
     pub contributions: Vec<Contribution>,
-    /// Inputs that bear on the efficiency and state no accuracy. They count as exact.
+    /// Inputs that affect the efficiency and state no accuracy. They count as exact.
     pub unstated: Vec<String>,
-    /// Whether it closes, if the bought heat, the load and the exhaust are all known, and some
-    /// state an accuracy.
+    /// Whether the balance closes. It needs the bought heat, the load, the exhaust and an accuracy.
     pub closure: Option<Closure>,
 }
 
@@ -30,7 +29,7 @@ pub struct Contribution {
     pub accuracy: f64,
     /// What an error of that size does to the efficiency.
     pub effect: f64,
-    /// Its share of the variance.
+    /// The input's share of the efficiency's variance.
     pub share: f64,
 }
 

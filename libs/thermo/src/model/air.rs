@@ -1,4 +1,4 @@
-//! The intake air.
+//! The moisture and the preheat of the intake air.
 
 use super::InputReader;
 use crate::Input::*;

@@ -6,7 +6,7 @@ use crate::Warning;
 use crate::inputs::fuel;
 use crate::properties::gas::{AIR, AIR_MOLAR_MASS, DryGas, WATER_MOLAR_MASS};
 
-/// Dry O2 in %. Outside these an analyser is off; above the last, O2 says little about the air.
+/// Limits of dry O2 in %. Outside the first two an analyser is off. Above `HIGH_O2` it says little.
 const ANALYSER_OFF_BELOW: f64 = 0.1;
 pub const ANALYSER_OFF_ABOVE: f64 = 20.5;
 pub const HIGH_O2: f64 = 19.0;
@@ -16,9 +16,9 @@ pub const HIGH_O2: f64 = 19.0;
 pub enum AirMeasure {
     /// kmol/h of dry air in all.
     Flow(f64),
-    /// A mole fraction.
+    /// The O2 in the dry exhaust, as a mole fraction.
     DryO2(f64),
-    /// A mole fraction, with the kmol of water in a kmol of air and the kmol/h from the load.
+    /// The O2 in the wet exhaust, with the kmol of water in a kmol of air and the load's kmol/h.
     WetO2 { fraction: f64, air_water: f64, load_water: f64 },
 }
 

@@ -10,9 +10,9 @@ use crate::properties::gas::WATER_MOLAR_MASS;
 use crate::properties::water::{LIQUID_CP, saturation_pressure, vapour_enthalpy};
 use crate::{Item, Items};
 
-/// kJ/kmol
+/// The heat of combustion of CO, in kJ/kmol.
 const CO_HEAT: f64 = 282_980.0;
-/// kJ/kg
+/// The heat of combustion of carbon, in kJ/kg.
 const CARBON_HEAT: f64 = 32_800.0;
 /// °C, from which water boils at any barometric pressure.
 const ALWAYS_BOILING: f64 = 105.0;
@@ -43,7 +43,7 @@ pub fn of_fuel(
     items
 }
 
-/// The dry exhaust and the air's moisture.
+/// Sets the losses in the dry exhaust and in the air's moisture.
 pub fn of_gas(reader: &mut InputReader, gas: &GasFlows, items: &mut Items) {
     let Some((ambient, exhaust)) = temperatures(reader) else { return };
     items.set(Item::DryGas, gas.dry_exhaust.heating(ambient, exhaust) / HOUR);
@@ -70,7 +70,7 @@ fn temperatures(reader: &mut InputReader) -> Option<(f64, f64)> {
     Some((reader.need(AmbientTemp)?, exhaust))
 }
 
-/// kJ for a kmol of air. Measured after a recuperator, the exhaust has already paid for it.
+/// The preheat of a kmol of air in kJ. An exhaust measured after a recuperator already counts it.
 fn preheat(reader: &mut InputReader) -> Option<f64> {
     if !reader.has(AirTemp) {
         reader.defaulted.insert(AirTemp);

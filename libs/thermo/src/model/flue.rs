@@ -27,7 +27,7 @@ pub fn dry_o2_at(fuel: &fuel::Fuel, excess_air: f64) -> f64 {
     gas_at_excess_air(fuel, 1.0, excess_air).dry_o2()
 }
 
-/// Verhoff and Banchero (1974), from the partial pressures in kPa.
+/// The acid dew point in °C by Verhoff and Banchero (1974), from partial pressures in kPa.
 fn acid_dew_point(vapour: f64, trioxide: f64) -> f64 {
     let [water, acid] = [vapour, trioxide].map(|pressure| (pressure * MMHG_IN_KPA).ln());
     1000.0 / (2.276 - 0.0294 * water - 0.0858 * acid + 0.0062 * water * acid) - 273.15

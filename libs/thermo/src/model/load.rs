@@ -26,7 +26,7 @@ pub enum LoadState {
     /// None of its inputs is given.
     Absent,
     Unknown,
-    /// With the water that it gives off, kg/h.
+    /// The load is known, and gives off `evaporated` kg/h of water.
     Known {
         evaporated: f64,
     },

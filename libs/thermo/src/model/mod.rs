@@ -49,7 +49,7 @@ pub fn balance(parameters: &Parameters) -> Balance {
     balance
 }
 
-/// Only the sources, and the warnings that hold for a unit at rest.
+/// The balance of an idle unit: only the sources, and the warnings that still hold.
 fn idle(mut reader: InputReader, preheat_is_bought: bool) -> Balance {
     let mut items = Items::default();
     let fuel_flow = Source::read(&mut reader, &mut items).fuel_flow;
@@ -78,7 +78,7 @@ pub fn without_fire(parameters: &Parameters) -> Items {
     items
 }
 
-/// Adds the charge to the mean flows of a cycle, which `known` has with its doubts.
+/// Adds the charge to `known`, which holds a cycle's mean flows, warnings and missing inputs.
 pub fn whole_cycle(parameters: &Parameters, known: Balance) -> Balance {
     let mut reader = InputReader::new(parameters);
     let mut source = Source::read(&mut reader, &mut Items::default());
@@ -114,7 +114,7 @@ fn compute_items(
     let idle_below = reader.or_default(IdleBelow);
     let in_batch = reader.parameters.in_batch;
     if source.bought.is_some_and(|bought| bought <= idle_below.unwrap_or(0.0)) {
-        // A kiln goes on losing heat while its burner rests, and the batch pays for that.
+        // A kiln goes on losing heat while its burner is off, and that counts for the batch.
         if !in_batch {
             return Err(Idle);
         }
@@ -187,7 +187,7 @@ fn check_saturation(reader: &mut InputReader, gas: &GasFlows, water: f64) {
     }
 }
 
-/// Closes the balance and gives it its status.
+/// Adds the last warnings, and decides the balance's status.
 fn set_status(reader: &mut InputReader, balance: &mut Balance, source: &Source) {
     let stale = reader.parameters.stale;
     if !stale.is_empty() {

@@ -42,7 +42,7 @@ pub struct Parameters {
     pub(crate) relative: InputSet,
     /// The basis of each value that is `relative`.
     pub(crate) bases: [Basis; Input::COUNT],
-    /// Given in principle, by a sensor that has no fresh value.
+    /// The inputs whose sensor has no fresh value. They count as given.
     pub(crate) stale: InputSet,
     /// The values out of range. They are found when set, so that a constant is checked only once.
     pub(crate) out_of_range: InputSet,

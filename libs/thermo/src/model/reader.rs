@@ -14,8 +14,8 @@ use crate::{CalculationType, Fallback, InputSet, Parameters, Warning};
 
 /// Water at 20 °C, kg/m³. Cooling water has no inlet temperature to take a volume at.
 const COOLING_WATER_DENSITY: f64 = 998.2;
-/// Never named as unused. Two serve what follows from a balance, and the last three have done their
-/// work in a stored run, whose fuel is by mass.
+/// Inputs that are never reported as unused. `insight` uses the biogenic share and the target. The
+/// last three only convert a volume, and a stored run has its fuel by mass.
 const ALWAYS_USED: InputSet = InputSet::of(&[
     AmbientTemp,
     BiogenicCarbon,
@@ -38,7 +38,7 @@ pub struct InputReader<'a> {
     pub warnings: Vec<Warning>,
 }
 
-// Inlined where the input is a constant, a look at a set is one instruction.
+// These are inlined so that, for a constant input, a test of a set is one instruction.
 impl<'a> InputReader<'a> {
     #[inline(always)]
     pub fn new(parameters: &'a Parameters) -> Self {

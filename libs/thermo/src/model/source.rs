@@ -10,9 +10,10 @@ use crate::{Item, Items};
 pub struct Source {
     /// The fuel as it is fired.
     pub fuel: Option<fuel::Fuel>,
-    /// kg/h, as measured.
+    /// The measured fuel flow, in kg/h.
     pub fuel_flow: Option<f64>,
-    /// kW, if every part is known. A meter that reads below zero counts as it reads.
+    /// The bought heat in kW, if every part is known. A meter that reads below zero counts as it
+    /// reads.
     pub bought: Option<f64>,
     /// The input that is not given and may be solved for.
     pub unmetered: Option<Input>,

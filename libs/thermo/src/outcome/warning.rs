@@ -66,7 +66,7 @@ pub enum Warning {
         "{0}: the meter's total fell or leapt, which is taken for a glitch or a new meter and not counted"
     )]
     MeterStepIgnored(Input),
-    /// With the share of the cycle that has balances.
+    /// Holds the share of the cycle that has balances.
     #[error("the flows are means over the {:.1} % of the cycle that has balances", 100.0 * .0)]
     GapsInCycle(f64),
     #[error("the batch is still running, so it has no efficiency yet")]

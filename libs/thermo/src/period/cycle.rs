@@ -26,14 +26,14 @@ impl Integral {
 
 /// Sums the moments of one batch.
 pub struct Cycle {
-    /// kWh, of the items that any moment had.
+    /// The kWh of each item that any moment had.
     energies: [Option<f64>; Item::ALL.len()],
     hours_of_bought: f64,
     hours_of_losses: f64,
     combustion: Integral,
     measured: [Integral; Input::COUNT],
     charge: [Option<f64>; Input::COUNT],
-    /// The amount and the kWh that a meter counted, and over how many hours.
+    /// For each meter: its input, the amount and the kWh that it counted, and over how many hours.
     metered: Vec<(Input, f64, f64, f64)>,
     lacking: InputSet,
     reads_wet_o2: bool,

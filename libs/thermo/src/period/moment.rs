@@ -22,7 +22,7 @@ const LOSS_INPUTS: InputSet = InputSet::of(&[
     CoolingFlow,
     CoolingTempRise,
 ]);
-/// The same in a unit that burns a fuel. In any other, hot air is bought.
+/// Further such inputs in a unit that burns a fuel. In any other unit, hot air is bought.
 const FLUE_LOSS_INPUTS: InputSet = InputSet::of(&[AmbientTemp, AirHumidity, AirFlow, AirTemp]);
 
 /// The two sides of an efficiency, in kW.
