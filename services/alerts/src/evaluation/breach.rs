@@ -63,10 +63,11 @@ impl BreachTracker {
             self.before_at = if self.recent.is_empty() { Timestamp::EPOCH } else { run.at };
             self.recent.clear();
         }
-        // Of three runs in a row with one verdict, the middle one adds nothing.
+        // Of three runs in a row with one verdict, the middle one adds nothing, unless a breach must last.
         if let [.., first, middle] = self.recent[..]
             && first.verdict == run.verdict
             && middle.verdict == run.verdict
+            && (run.verdict != Verdict::Breach || hold_seconds == 0)
             && run.received_at < first.received_at.plus_seconds(REORDER_SECONDS)
         {
             self.recent.pop();
@@ -96,7 +97,9 @@ impl BreachTracker {
         self.state = state;
 
         let mut transitions = Vec::new();
-        let missed_alert = !was_firing && (state.firing || starts.len() > old_starts.len());
+        let missed_alert = run.verdict == Verdict::Breach
+            && !was_firing
+            && (state.firing || starts.len() > old_starts.len());
         let unchanged = starts.iter().zip(&old_starts).take_while(|(new, old)| new == old).count();
         if missed_alert && let Some(&since) = starts.get(unchanged) {
             transitions.push(Transition::Raise { since });

@@ -4,7 +4,7 @@ mod breach;
 mod state;
 
 use domain::{LiveRun, LiveRuns, RunBody, SensorFault};
-use thermo::{Input, InputSet};
+use thermo::Input;
 
 pub use self::breach::Transition;
 use self::state::Durations;
@@ -81,11 +81,10 @@ impl Evaluation<'_> {
             return Vec::new();
         }
         state.idle = view.is_at_rest();
-        let at_fault = state.sensors.keys().filter_map(|name| Input::named(name).ok()).collect();
+        let at_fault = state.inputs_at_fault();
         let judge = |input: Input| {
             let check = sensors.check(view, input);
-            let last_fault = state.sensors.get(input.name());
-            let verdict = check.verdict(last_fault.is_some_and(|fault| fault.needs_fire));
+            let verdict = check.verdict(state.fault_needs_fire(input));
             let needs_fire = check.fault.is_some_and(SensorFault::needs_fire);
             let transition = state.advance_sensor(input.name(), verdict, needs_fire, durations)?;
             Some((transition, check.finding()))
@@ -96,9 +95,9 @@ impl Evaluation<'_> {
     fn sensors_overtaken(self, sensors: Sensors) -> Vec<(Transition, Finding)> {
         let Self { state, run, view, durations } = self;
         let mut found = Vec::new();
-        for input in sensors.inputs_to_check(view, InputSet::default()).iter() {
+        for input in sensors.inputs_to_check(view, state.inputs_at_fault()).iter() {
             let check = sensors.check(view, input);
-            let verdict = check.verdict(false);
+            let verdict = check.verdict(state.fault_needs_fire(input));
             for transition in state.insert_overtaken(run, Some(input.name()), verdict, durations) {
                 found.push(describe_overtaken(transition, verdict, check.finding()));
             }

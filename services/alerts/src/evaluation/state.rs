@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use contracts::Timestamp;
 use domain::{EfficiencyWindow, LiveRun};
 use serde::{Deserialize, Serialize};
+use thermo::{Input, InputSet};
 
 use super::breach::{BreachTracker, JudgedRun, REORDER_SECONDS, Transition};
 use crate::rule::Verdict;
@@ -106,10 +107,11 @@ impl RuleState {
     /// so that only the queues have swapped them.
     pub fn was_overtaken(&self, run: &LiveRun) -> bool {
         let window = self.received_at.minus_seconds(REORDER_SECONDS)..=self.received_at;
+        // Once time has gone back from a run that is dated ahead, only punctual runs are in order.
+        let is_punctual = !run.is_dated_ahead() && self.at <= self.punctual_at;
         run.timestamp < self.at
-            && !run.is_dated_ahead()
             && window.contains(&run.received_at)
-            && self.at <= self.punctual_at
+            && (is_punctual || !self.went_back)
     }
 
     /// Judges a run that [`Self::was_overtaken`]. `input` is given for a rule on sensors.
@@ -135,6 +137,16 @@ impl RuleState {
         let transitions = sensor.breach.insert_overtaken(run, durations.hold_seconds);
         self.keep_unless_all_clear(input, sensor);
         transitions
+    }
+
+    /// The inputs that a rule on sensors finds at fault, or did so lately.
+    pub fn inputs_at_fault(&self) -> InputSet {
+        self.sensors.keys().filter_map(|name| Input::named(name).ok()).collect()
+    }
+
+    /// Whether the input's last fault shows only while the unit runs.
+    pub fn fault_needs_fire(&self, input: Input) -> bool {
+        self.sensors.get(input.name()).is_some_and(|fault| fault.needs_fire)
     }
 
     fn last_run(&self, verdict: Verdict, Durations { fresh_seconds, .. }: Durations) -> JudgedRun {
@@ -251,6 +263,11 @@ mod tests {
         assert_eq!(swapped(0, &[(0, Breach), (2, Between), (1, Clear)]), "+0 -1");
         assert_eq!(swapped(60, &[(0, Clear), (70, Breach), (10, Breach)]), "+10");
         assert_eq!(swapped(60, &[(0, Breach), (50, Breach), (40, Clear), (70, Breach)]), "");
+        let long_breach = [(0, Breach), (30, Breach), (60, Breach), (90, Breach), (80, Between)];
+        assert_eq!(swapped(60, &long_breach), "+60");
+        assert_eq!(swapped(0, &[(0, Breach), (3, Breach), (4, Clear), (1, Clear)]), "+0 -4");
+        let fast_clock = [(1, 0, Clear), (3, 2, Clear), (2, 1, Breach)];
+        assert_eq!(transitions(0, &fast_clock), "+2 -2");
     }
 
     #[test]
