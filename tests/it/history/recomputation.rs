@@ -135,3 +135,19 @@ async fn held_readings_are_computed_when_the_group_gets_a_dataset_again() {
         json!([true])
     );
 }
+
+#[tokio::test]
+async fn one_time_out_does_not_fail_a_recomputation() {
+    let (cluster, node) = Cluster::whole().await;
+    let unit = node.api.dryer().await;
+    unit.save(&reading(0, 80.0)).await;
+    let lock = harness::TableLock::take(&cluster.servers, "runs.receipts").await;
+    let unlock = async {
+        let timed_out = "SELECT count(*) FROM calculator.recomputations WHERE time_outs = 1";
+        cluster.servers.wait_for_count("it has timed out", timed_out, 1).await;
+        drop(lock);
+    };
+    let everything = json!({});
+    let (done, ()) = tokio::join!(unit.recompute(&everything), unlock);
+    assert_eq!(done["progress"], json!(1.0));
+}

@@ -38,7 +38,16 @@ pub async fn work(calculator: Arc<Calculator>) -> anyhow::Result<NextDue> {
     let (done_until, failure) = match advance_job(&calculator, &job).await {
         Ok(reached) => (reached, None),
         Err(error) if is_outage(&error) => return Err(error),
-        Err(fault) => (job.done_until, Some(format!("{fault:#}"))),
+        Err(fault) => {
+            if errors::is_time_out(&fault) {
+                let time_outs = store::count_time_out(&mut claim, job.id).await?;
+                if !platform::RetryPolicy::QUICK.gives_up_after(time_outs.unsigned_abs()) {
+                    claim.commit().await?;
+                    return Ok(Some(Timestamp::EPOCH));
+                }
+            }
+            (job.done_until, Some(format!("{fault:#}")))
+        }
     };
     store::save_progress(&mut claim, job.id, done_until, failure, runtime.clock.now()).await?;
     claim.commit().await?;

@@ -138,7 +138,7 @@ pub async fn save_progress(
     failure: Option<String>,
     now: Timestamp,
 ) -> Result<()> {
-    query!("UPDATE calculator.recomputations SET done_until = $2, failure = $3, worked_at = $4 WHERE id = $1", id.0, done_until, failure, now)
+    query!("UPDATE calculator.recomputations SET done_until = $2, failure = $3, worked_at = $4, time_outs = 0 WHERE id = $1", id.0, done_until, failure, now)
         .execute(&mut *transaction)
         .await?;
     query!("DELETE FROM calculator.recomputations WHERE id = $1 AND edit IS NOT NULL AND done_until >= ends_at", id.0)
@@ -208,4 +208,11 @@ pub async fn delete(pool: &PgPool, workspace: WorkspaceId, id: RecomputationId) 
         id.0
     );
     Ok(delete.execute(pool).await?.rows_affected() > 0)
+}
+
+/// Returns how often in a row the job has timed out now.
+pub async fn count_time_out(transaction: &mut PgConnection, id: RecomputationId) -> Result<i32> {
+    sqlx::query_scalar!("UPDATE calculator.recomputations SET time_outs = time_outs + 1 WHERE id = $1 RETURNING time_outs", id.0)
+        .fetch_one(transaction)
+        .await
 }

@@ -38,10 +38,14 @@ impl LaneWorker {
                 Status::Pending => sender.issue(report, &self.history_readers).await,
                 _ => sender.transmit(report).await,
             };
-            // An outage is retried through the table too. If the database is down, recording that fails.
+            // An outage or a time-out is retried through the table too. If the database is down, recording that fails.
             let outcome = outcome.unwrap_or_else(|error| {
                 let cause = format!("{error:#}");
-                if is_outage(&error) { Outcome::retry(cause) } else { Outcome::fail(cause) }
+                if is_outage(&error) || errors::is_time_out(&error) {
+                    Outcome::retry(cause)
+                } else {
+                    Outcome::fail(cause)
+                }
             });
             return sender.record_outcome(report, outcome).await;
         }
