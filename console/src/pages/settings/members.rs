@@ -33,6 +33,7 @@ struct Invitation {
 #[serde(rename_all = "camelCase")]
 struct Token {
     id: Uuid,
+    workspace_id: contracts::WorkspaceId,
     name: String,
     role: Role,
     created_at: Timestamp,
@@ -105,7 +106,10 @@ pub async fn page(context: PageContext) -> Reply<Page> {
             ]
         });
         let tokens = api.all_with_etags::<Token>("tokens", "tokens").await?;
-        let tokens = tokens.into_iter().map(|token| {
+        // An instance administrator is given the tokens of every workspace.
+        let workspace = context.workspace.as_ref().map(|workspace| workspace.id);
+        let own = tokens.into_iter().filter(|token| Some(token.workspace_id) == workspace);
+        let tokens = own.map(|token| {
             let revoke = Button::new("Revoke", "revoke", token.id)
                 .with_etag(api, "tokens")
                 .confirming("Revoke this token? Whatever uses it stops working.");
