@@ -1,4 +1,4 @@
-//! Numbers and durations as alerts and pages say them.
+//! Formats numbers and durations for alerts and pages.
 
 /// Formats a number to five significant digits, or as a whole number if it has more.
 pub fn figure(value: f64) -> String {

@@ -13,7 +13,7 @@ pub const SESSION_COOKIE: &str = "heatbalance_session";
 /// The SHA-256 of a token. Only this is stored, or travels between services.
 pub type TokenHash = [u8; 32];
 
-/// Looks a device's token up in an ingest of the same process. On `None` the gateway calls ingest.
+/// Looks a device's token up in an ingest service of the same process. On `None` the gateway calls the service.
 pub type KnownDevices = std::sync::Arc<dyn Fn(&TokenHash) -> Option<Caller> + Send + Sync>;
 
 /// A member's role. Each may do all that the ones before it may.
@@ -81,7 +81,7 @@ pub enum Caller {
 }
 
 impl Caller {
-    /// How long the gateway reuses the answer for an API token or a device. A session is always asked for.
+    /// How long the gateway reuses the answer for an API token or a device. A session is never cached.
     pub const TRUSTED_FOR: std::time::Duration = std::time::Duration::from_secs(1);
 
     pub fn user(self) -> Option<UserId> {

@@ -39,6 +39,6 @@ pub struct OneTimeMessage {
     pub address: Option<String>,
     /// The path of the message's link, relative to the public URL.
     pub link_path: Option<String>,
-    /// Text to append to the template's.
+    /// Text to append to the notification: a phone's code, or what was written to support.
     pub appendix: Option<String>,
 }

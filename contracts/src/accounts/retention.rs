@@ -46,7 +46,7 @@ impl RetentionSetting {
 pub struct Retention {
     /// The retention that is in force now.
     pub days: Option<i32>,
-    /// The totals before this are frozen, and their runs are gone.
+    /// Retention has removed the runs before this time. Their totals are kept, and never change again.
     pub removed_before: Option<Timestamp>,
 }
 

@@ -1,4 +1,4 @@
-//! What accounts tells the other services about workspaces.
+//! What the accounts service tells the other services about workspaces.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Retention, RetentionSetting, Timestamp, WorkspaceId};
 
-/// The order in which services erase a deleted workspace. The calculator asks ingest for its
-/// groups, and alerts copies from ingest.
+/// The order in which services erase a deleted workspace. The calculator is before ingest,
+/// which it asks for the groups. Alerts is after ingest, or it would copy the groups again.
 pub const ERASING_SERVICES: [&str; 7] =
     ["calculator", "runs", "ingest", "datasets", "alerts", "sender", "dispatcher"];
 

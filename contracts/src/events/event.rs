@@ -30,7 +30,7 @@ pub struct Event {
     pub timestamp: Timestamp,
     /// The workspace. `None` for an event about a user, which belongs to no workspace.
     pub owner_id: Option<WorkspaceId>,
-    /// Private, so that what follows from an event can only inherit it.
+    /// Private, so that an event made by [`Self::followed_by`] cannot be given another actor.
     actor: Actor,
     #[serde(flatten)]
     pub fact: Fact,
@@ -84,7 +84,7 @@ pub enum DataClass {
     Own,
 }
 
-/// Who may add actions to an event.
+/// Who may set up the dispatcher's actions, such as notifications, for a type of event.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum EventScope {
     Workspace,

@@ -16,7 +16,7 @@ pub struct Annotation {
     pub to: Timestamp,
     pub text: String,
     pub exclude: Option<Exclusion>,
-    /// Whether drift leaves this time out of its baseline.
+    /// Whether the drift analysis leaves this time out of its baseline.
     pub exclude_from_baselines: bool,
     pub created_at: Timestamp,
 }

@@ -71,5 +71,5 @@ impl Message for GroupAttachedEvent {
 }
 
 /// The sensor type of a device that only imports files. It is not expected to keep sending, so
-/// [`GroupChanges`] leaves it out.
+/// [`GroupChanges`] lists it as deleted.
 pub const FILE_SENSOR_TYPE: &str = "file";

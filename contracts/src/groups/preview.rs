@@ -18,7 +18,7 @@ pub struct PreviewColumn {
     pub sample: Option<f64>,
     /// The input that its name seems to mean.
     pub suggested_input: Option<String>,
-    /// Only a unit that its name or its file states. It may be an amount, such as `Nm³`.
+    /// The unit of measure, if the column's name or its file states one. It may be an amount, such as `Nm³`.
     pub suggested_unit: Option<String>,
 }
 

@@ -34,7 +34,7 @@ impl Message for SaveRunCommand {
 pub struct PackedRun {
     pub timestamp: Timestamp,
     pub configuration: ConfigurationKey,
-    /// A [`crate::RunBody`], which is saved as it comes.
+    /// A packed `domain::RunBody`, which is saved as it comes.
     #[serde(with = "serde_bytes")]
     pub body: Vec<u8>,
 }
@@ -58,7 +58,7 @@ impl PackedRun {
     }
 }
 
-/// What became of `count` readings of a request, from its `first`.
+/// The outcome for `count` of a request's `total` readings, starting at the position `first`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ReceiptPart {
     pub log_id: LogId,

@@ -85,7 +85,7 @@ impl<'a> Series<'a> {
         from == key || (key.ends_with('}') && Series::of(key).is_named_by(&Series::of(from)))
     }
 
-    /// Whether `from` has this series' name and only labels of it. A SenML name may omit its base.
+    /// Whether `from` has this series' name, and no label that it lacks. A SenML name may omit its base.
     fn is_named_by(&self, from: &Series) -> bool {
         let is_below_base = || {
             self.senml_unit().is_some()

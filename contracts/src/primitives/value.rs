@@ -22,8 +22,8 @@ impl Value {
 }
 
 /// A packed value starts with an integer. Its low three bits are a number of decimal places and
-/// the rest are the digits, so 180.5 takes 3 bytes instead of 8. Nothing is rounded: what is no
-/// short decimal follows one of these two markers in full.
+/// the rest are the digits, so 180.5 takes 3 bytes instead of 8. Nothing is rounded: any other
+/// value is written in full, after one of these two markers.
 const FLOAT: i64 = 7;
 const TEXT: i64 = 15;
 const POWERS_OF_TEN: [f64; 7] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6];

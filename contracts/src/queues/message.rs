@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 
 use crate::GroupKey;
 
-/// A consumer parks a message of any other version.
+/// A consumer parks a message of any other version, that is, moves it to the error queue.
 pub const CONTRACT_VERSION: i32 = 1;
 pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
 /// The limit on readings or runs in a live message. A consumer prefetches by count, so it bounds

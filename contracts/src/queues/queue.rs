@@ -6,7 +6,7 @@ pub struct Queue {
     /// The exchange that feeds it, if it carries events.
     pub exchange: Option<&'static str>,
     pub lane: Lane,
-    /// The role that consumes it, and the name of that role's schema.
+    /// The service that consumes it, which is also the name of that service's schema.
     pub consumer: &'static str,
 }
 
@@ -21,7 +21,7 @@ impl Queue {
     }
 }
 
-/// Live or bulk. Each hop has a queue for both, so that a backfill never delays a live reading.
+/// Live or bulk. Readings and runs have a queue for each, so that a backfill never delays a live reading.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Lane {
     Live,
@@ -52,15 +52,15 @@ const fn event_queue(name: &'static str, exchange: &'static str, consumer: &'sta
     Queue { name, exchange: Some(exchange), lane: Lane::Live, consumer }
 }
 
-/// Ingest's copy of the dataset events.
+/// The queue from which the ingest service takes the dataset events.
 pub const DATASET_EVENTS: Queue =
     event_queue("heatbalance-dataset-events", "heatbalance-datasets", "ingest");
 
-/// The calculator's copy of the group events.
+/// The queue from which the calculator takes the group events.
 pub const GROUP_EVENTS: Queue =
     event_queue("heatbalance-group-events", "heatbalance-groups", "calculator");
 
-/// The dispatcher's copy of the [`crate::Event`]s.
+/// The queue from which the dispatcher takes the [`crate::Event`]s.
 pub const EVENTS: Queue =
     event_queue("heatbalance-dispatcher-events", "heatbalance-events", "dispatcher");
 

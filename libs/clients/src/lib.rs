@@ -15,7 +15,7 @@ pub mod workspaces;
 use platform::http::{JsonClient, Peer};
 
 pub trait Client: From<Peer> {
-    /// The name of the service's role.
+    /// The service's name, as `heatbalance serve` takes it.
     const SERVICE: &str;
 }
 

@@ -9,7 +9,7 @@ use domain::{ReportBasis, Run};
 
 use crate::RunsClient;
 
-/// It is long because, for a kiln, every run of the period is read.
+/// This deadline is long because, for a kiln, every run of the period is read.
 const REPORT_BASIS_DEADLINE: Duration = Duration::from_secs(600);
 
 impl RunsClient {
@@ -31,7 +31,7 @@ impl RunsClient {
         self.0.with_deadline(REPORT_BASIS_DEADLINE).find(Caller::Member(member), &path).await
     }
 
-    /// The groups whose history of over a week ago has changed since then, and perhaps some others.
+    /// The groups in which runs older than a week have changed after `since`. It may list others too.
     pub async fn changed_histories(&self, since: Timestamp) -> anyhow::Result<Vec<GroupId>> {
         self.0.get(Caller::Service, &fill(paths::CHANGED_HISTORIES, since)).await
     }
@@ -40,7 +40,7 @@ impl RunsClient {
         self.0.get(Caller::Service, &fill(paths::RECEIPT, log_id)).await
     }
 
-    /// The savers' watermark: every run that was queued before this is saved.
+    /// The watermark of the save-run queues: every run that was queued before this is saved.
     pub async fn saved_until(&self) -> anyhow::Result<Timestamp> {
         self.0.get(Caller::Service, paths::SAVED_UNTIL).await
     }

@@ -1,4 +1,5 @@
-//! Tells an unreachable server from faulty work. An outage is waited out, and costs no attempt.
+//! Tells an unreachable server from faulty work. Work is retried until an outage ends, and that
+//! does not count towards its limit of attempts.
 
 /// A server or service that cannot be reached now.
 #[derive(Clone, Debug, thiserror::Error)]

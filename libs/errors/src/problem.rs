@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 
 use crate::{Outage, is_outage, is_time_out};
 
+/// The result of a route, or of anything whose error is shown to the client.
 pub type Reply<T> = Result<T, Problem>;
 
 /// Why a request failed (RFC 9457).

@@ -140,7 +140,7 @@ impl Bus {
             next.delivery.acker.ack(BasicAckOptions::default()).await.context(BROKER)?;
             remaining -= 1;
         }
-        // Closing returns what was kept, a moment later. The next caller should find it there.
+        // Closing requeues the kept messages a moment later. Wait for that, so the next caller sees them.
         get_channel.close(200, "".into()).await.context(BROKER)?;
         let returned = async {
             while message_count(&count_channel, &error_queue)

@@ -80,7 +80,7 @@ async fn update_gauges((link, runtime): (Arc<Mutex<Link>>, Runtime)) -> anyhow::
     let mut link = link.lock().await;
     for queue in ALL_QUEUES {
         let channel = link.channel().await?;
-        // A queue whose roles have never run does not exist.
+        // A queue does not exist until its publisher or consumer has run.
         let Ok(parked) = topology::inspect(channel, &topology::error_queue(queue)).await else {
             continue;
         };

@@ -22,7 +22,7 @@ pub fn properties(
     let mut headers = FieldTable::default();
     headers.insert("contractVersion".into(), AMQPValue::LongInt(CONTRACT_VERSION));
     headers.insert("createdAt".into(), AMQPValue::LongString(created_at.to_string().into()));
-    // Outside a trace it has one of its own, which is not recorded.
+    // Outside a trace, the message gets a `traceparent` made from its id and marked as not sampled.
     let traceparent =
         traceparent.unwrap_or_else(|| format!("00-{}-{:016x}-00", id.simple(), id.as_u64_pair().1));
     headers.insert(trace::HEADER.into(), AMQPValue::LongString(traceparent.into()));
@@ -69,7 +69,7 @@ pub fn text_header(properties: &BasicProperties, name: &str) -> Option<String> {
 
 fn with_failures(properties: &BasicProperties, failures: u32, cause: &str) -> BasicProperties {
     let mut headers = FieldTable::default();
-    // Without the broker's own headers: a repeated x-death makes 3.10 suspect a cycle.
+    // Without the broker's own headers: a repeated x-death makes RabbitMQ 3.10 suspect a cycle.
     for (name, value) in properties.headers().iter().flat_map(FieldTable::inner) {
         if !name.as_str().starts_with("x-") {
             headers.insert(name.clone(), value.clone());

@@ -78,7 +78,7 @@ async fn declare_quorum_queue(
         ("x-queue-type", text("quorum")),
         ("x-overflow", text("reject-publish")),
         ("x-max-length-bytes", AMQPValue::LongLongInt(MAX_QUEUE_BYTES)),
-        // RabbitMQ 4 drops a message after 20 deliveries, and 3.10 reads "unlimited" (-1) as none.
+        // RabbitMQ 4 drops a message after 20 deliveries, and 3.10 reads "unlimited" (-1) as no redelivery.
         ("x-delivery-limit", AMQPValue::LongLongInt(i32::MAX.into())),
     ];
     let mut arguments = FieldTable::default();

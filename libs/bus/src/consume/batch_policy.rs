@@ -14,7 +14,7 @@ const USUAL_INTERVAL: Duration = Duration::from_millis(200);
 const MAX_INTERVAL: Duration = Duration::from_secs(2);
 /// After so long without a message, no more are waited for.
 const MAX_WAIT_FOR_NEXT: Duration = Duration::from_millis(50);
-/// Above the usual live message, so that only a batch of large ones ends early, which saves memory.
+/// The bytes allowed per message of a batch. Only unusually large ones end it early, which saves memory.
 const BYTES_FOR_EACH_MESSAGE: usize = 24 << 10;
 
 pub struct BatchPolicy {

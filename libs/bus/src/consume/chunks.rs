@@ -6,6 +6,7 @@ use contracts::{GroupKey, Message};
 /// A chunk ends with the group that brings it to either of these two limits.
 const CHUNK_ENTRIES: usize = 4000;
 const CHUNK_GROUPS: usize = 256;
+/// The readings or runs that one call of the handler gets, if a chunk has more.
 const STEP_ENTRIES: usize = 16_000;
 /// The usual size of a reading. A larger one counts as several.
 const ENTRY_BYTES: usize = 200;

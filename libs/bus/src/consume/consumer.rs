@@ -188,7 +188,7 @@ impl Subscription {
     }
 
     async fn next_until(&mut self, deadline: Instant) -> Option<lapin::Result<Delivery>> {
-        // A timer takes a millisecond even where its time has passed.
+        // A tokio timer takes a millisecond even if its deadline has passed.
         if Instant::now() < deadline {
             timeout_at(deadline, self.consumer.next()).await.ok()?
         } else {

@@ -60,7 +60,7 @@ impl State {
 
     /// The watermark to report, after the broker has counted consumers and waiting messages.
     fn update(&mut self, counting: Range<Timestamp>, consumers: u32, waiting: u32) -> Timestamp {
-        // Only now, since a message may have been on its way here when the queue was empty.
+        // `empty_at` counts one report later, since a message may have been in transit at that time.
         if let Some(empty_at) = self.empty_at {
             (self.processed_until, self.uncertain_until) = (empty_at, None);
         }
@@ -156,8 +156,8 @@ async fn write_reports((reports, pool): (Arc<Reports>, PgPool)) -> anyhow::Resul
     Ok(transaction.commit().await?)
 }
 
-/// The queues' watermark: every message that was confirmed before it is done, parked, or waiting
-/// for its retry. It is not known for a queue whose handler sets `AT_ONCE`.
+/// The queues' watermark. Every message that was confirmed before this time is done, parked, or
+/// waiting for its retry. It is not known for a queue whose handler sets `AT_ONCE`.
 pub async fn watermark(runtime: &Runtime, queues: &[Queue]) -> sqlx::Result<Timestamp> {
     let mut least = Timestamp::FAR_FUTURE;
     for queue in queues {

@@ -29,7 +29,7 @@ pub struct Backlog {
 impl Backlog {
     /// The backlog of one partition. The lane's limit is shared among all `partitions`.
     pub fn new(lane: Lane, partitions: usize) -> Self {
-        // About a second of work for the live lane, and some ten for the bulk one.
+        // About a second of work for the live lane, and about ten seconds for the bulk one.
         let max_bytes = if lane == Lane::Live { 2 << 20 } else { 64 << 20 } / partitions;
         Self {
             max_bytes,
@@ -57,7 +57,7 @@ impl Backlog {
             let waiting = counts.message_count() as usize;
             let known = self.sizes.len().min(waiting);
             self.bytes = self.sizes.iter().take(known).sum::<usize>() * waiting / known.max(1);
-            // Without a consumer it is an outage, which the queue is there to bridge.
+            // A queue without a consumer is not behind: that is an outage, and it should keep filling.
             self.is_behind
                 .store(self.bytes > self.max_bytes && counts.consumer_count() > 0, Relaxed);
         }

@@ -1,4 +1,5 @@
-//! Group commit: send at once when idle, and gather whatever arrives while a confirm is outstanding.
+//! Publishes many callers' items in shared messages. It sends at once when idle, and gathers whatever
+//! arrives while a confirm is outstanding.
 
 use std::collections::VecDeque;
 use std::marker::PhantomData;
@@ -187,7 +188,7 @@ impl PartitionWriter {
             let mut items = Vec::new();
             let arrived =
                 std::iter::once(first).chain(std::iter::from_fn(|| receiver.try_recv().ok()));
-            // A caller that gave up has been told to send again.
+            // Skips the items of callers that timed out, since those have been told to send again.
             for next in arrived.filter(|waiting| !waiting.confirmed.is_closed()) {
                 bytes += next.frame.len();
                 if bytes > MAX_MESSAGE_BYTES {

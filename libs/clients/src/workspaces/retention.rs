@@ -10,7 +10,7 @@ use platform::{Clock, JobQueue, NextDue, Runtime};
 
 use crate::AccountsClient;
 
-/// Gives a reading that was accepted just above the horizon the time to be saved.
+/// Removal lags the retention by this, so that the oldest reading that ingest accepts can still be saved.
 const GRACE_SECONDS: i32 = 3600;
 /// After this a round starts no further group, and the next one reads the retentions again.
 const ROUND_LENGTH: Duration = Duration::from_secs(2);
@@ -88,7 +88,8 @@ struct Pending {
 }
 
 impl Pending {
-    /// The workspaces to prepare anew. Until then their groups wait, since a retention may have been raised.
+    /// Returns the workspaces whose cutoff has changed. Their groups wait until they are prepared again,
+    /// since the retention may have been raised.
     fn moved(
         &mut self,
         cutoffs: &HashMap<WorkspaceId, Timestamp>,

@@ -1,4 +1,4 @@
-//! What ingest and runs tell the alert rules.
+//! What the ingest and runs services tell the alert rules.
 
 use contracts::{DeviceId, Encoding, GroupId, Message, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -13,7 +13,7 @@ pub enum Observation {
     Heartbeat(Heartbeat),
 }
 
-/// What the saver needs of a rule, to tell the runs that cannot concern it.
+/// The part of a rule that the runs service needs, to skip runs that cannot raise its alert.
 #[derive(Serialize, Deserialize)]
 pub struct RuleThreshold {
     pub group: GroupId,
@@ -70,7 +70,7 @@ impl LiveRun {
 }
 
 /// An ingest process was accepting at `until`, and had heard these devices since its last
-/// heartbeat. Silence is measured by these, so neither an outage nor a backlog looks like it.
+/// heartbeat. Rules measure silence by heartbeats, so an outage or a backlog is not taken for it.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Heartbeat {
     pub until: Timestamp,

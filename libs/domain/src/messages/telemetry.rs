@@ -36,7 +36,7 @@ pub struct TelemetryReceivedEvent {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum TelemetryKind {
     None,
-    /// From a calculator that hands the rest of a long revision on to the bulk lane.
+    /// Sent by a calculator to the bulk lane: late values affect more runs than it has computed again.
     Revision(UnfinishedRevision),
     /// The readings are of a file that can be taken back.
     File(Box<ImportedFile>),

@@ -22,7 +22,7 @@ const METER_ERROR: f64 = 0.05;
 const MAX_DRAWN_SHARE: f32 = 0.02;
 /// The share of a cycle's time that may lack data.
 const MAX_MISSED_SHARE: f32 = 0.1;
-/// After a longer time without a load, nobody knows when the burner started.
+/// After a longer gap in the data, the time at which the burner started is unknown.
 const MAX_UNSEEN_SECONDS: f32 = 120.0;
 
 /// Sums a unit's recent runs, given in time order. Rules store it as JSON: add fields with a default.
@@ -51,7 +51,7 @@ struct Moment {
     /// Useful and bought kW.
     load: Option<(f64, f64)>,
     is_idle: bool,
-    /// It holds until the next if that comes within so many seconds, and else for `alone`.
+    /// The run holds until the next if that comes within so many seconds, and else for `alone` seconds.
     until_next: u32,
     alone: u32,
 }
@@ -152,7 +152,7 @@ impl EfficiencyWindow {
         (sums.bought > 0.0).then(|| f64::from(sums.useful) / f64::from(sums.bought))
     }
 
-    /// Whether the efficiency of a moment depends on where in a cycle it is. Rest does not end that.
+    /// Whether the efficiency of a moment depends on where in a cycle it is. Idle time does not end that.
     pub fn is_cycling(&self) -> bool {
         let load = self.last.and_then(|last| last.load);
         self.cycling_seconds > 0.0 || load.is_some_and(|load| drawn_kw(load) > 0.0)
@@ -278,7 +278,7 @@ mod tests {
         1000.0 * if is_high { (1.0 - low * (1.0 - duty)) / duty } else { low }
     }
 
-    /// Up to a hundredth off.
+    /// A factor within 1 % of 1.
     fn noise(second: i64) -> f64 {
         1.0 + 0.01 * (second as f64 * 1.7).sin()
     }

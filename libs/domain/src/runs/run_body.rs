@@ -20,11 +20,11 @@ pub struct RunBody {
 /// What summaries need of a run beside its balance.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SummaryData {
-    /// One for each input that has a counter, or whose values end their span.
+    /// One for each input that has a counter, or whose values stand for the span that ends with them.
     pub meters: Vec<MeterReading>,
     /// The batch that is in the kiln.
     pub batch: Option<String>,
-    /// Whether a fresh `batch` says that there is none.
+    /// Whether a fresh value of the key `batch` says that the kiln holds no batch.
     pub kiln_is_empty: bool,
     pub notes: Vec<BatchNote>,
     /// It is packed after the rest, and only if there is any.
@@ -37,7 +37,7 @@ pub struct SummaryData {
 pub struct Timing {
     /// Without one, the run holds until the next, for at most its group's `maxAgeSeconds`.
     pub hold: Option<Hold>,
-    /// What an amount came to beyond the rate that the runs before assumed for it. May be negative.
+    /// For each input, the amount that flowed less the amount that earlier runs assumed. May be negative.
     pub adjustments: Vec<(Input, MeterStep)>,
 }
 

@@ -127,8 +127,8 @@ impl RunBody {
         self.stale_inputs() | self.warned_faults().map(|(input, _)| input).chain(left_out).collect()
     }
 
-    /// The fault of a bound input. No run names an optional one as stale, and an idle run names
-    /// none, so there its absence tells.
+    /// The fault of a bound input. An optional input, or any of an idle run, gets no warning
+    /// when it is stale, so it counts as missing whenever it has no value.
     pub fn fault_of(&self, input: Input, is_optional: bool) -> Option<SensorFault> {
         if let Some((_, fault)) = self.warned_faults().find(|(own, _)| *own == input) {
             return Some(fault);

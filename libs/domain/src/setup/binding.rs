@@ -89,7 +89,7 @@ pub struct Counter {
     /// A step that implies more than this an hour, in `unit`, is a glitch or a new meter.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_rate: Option<f64>,
-    /// The rate is the increase over this long; by default 900, and at most a day.
+    /// The rate is the increase over this many seconds; by default 900, and at most a day.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub window_seconds: Option<i32>,
 }

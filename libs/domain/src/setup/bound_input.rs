@@ -52,7 +52,7 @@ pub fn freshness(max_age: Option<i32>, follows_pace: Option<bool>) -> Result<(i3
 impl BoundInput {
     /// Checks each binding, then its alternatives. A refusal's field starts with the input's name.
     pub fn all(bindings: &Bindings, group_max_age: i32) -> Result<Vec<Self>, Refusal> {
-        // Sized at once, since it is kept for each group.
+        // Allocated without spare capacity, since it stays in memory for each group.
         let mut all = Vec::with_capacity(bindings.len());
         for (name, binding) in bindings {
             all.push(Self::new(name, "", binding, group_max_age)?);
@@ -92,7 +92,7 @@ impl BoundInput {
                 return Err(Refusal::new(binding.input.name(), conflict.to_string()));
             }
         }
-        // Only now, since the density or the line's pressure may be a later binding.
+        // Volumes are checked last, since the density or the line's pressure may be a later binding.
         constants.check_volumes()
     }
 

@@ -72,7 +72,7 @@ impl Outbox {
         Ok(())
     }
 
-    /// Adds a fact for the dispatcher, in its envelope.
+    /// Wraps a fact in an [`Event`] with a new id and the present time, and adds that.
     pub async fn announce(
         &self,
         transaction: &mut PgConnection,

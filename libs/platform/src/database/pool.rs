@@ -29,7 +29,7 @@ pub fn pool(url: &str, partitions: u32) -> anyhow::Result<PgPool> {
         .max_connections(pool_size(partitions))
         .acquire_timeout(ACQUIRE_TIMEOUT)
         .after_connect(|connection, _| {
-            // Compiling costs more than any of our queries. The timeout frees the locks of a hung process.
+            // JIT compilation costs more than any of our queries. The timeout frees the locks of a hung process.
             let settings = "SET jit = off; SET idle_in_transaction_session_timeout = '60s'";
             Box::pin(async move { connection.execute(settings).await.map(drop) })
         })

@@ -11,7 +11,7 @@ pub struct Quotas(&'static str);
 
 impl Quotas {
     pub fn start(runtime: &Runtime, schema: &'static str) -> Self {
-        runtime.expire("the expiry of allowances", move |pool, now| async move {
+        runtime.expire("the expiry of quotas", move |pool, now| async move {
             let sql = format!("DELETE FROM {schema}.allowances WHERE ends_at <= $1");
             Ok(sqlx::query(AssertSqlSafe(sql)).bind(now).execute(&pool).await.map(drop)?)
         });

@@ -15,7 +15,7 @@ use ipnet::IpNet;
 pub const ADDRESS_HEADER: HeaderName = HeaderName::from_static("x-heatbalance-address");
 /// The id of a change's entry in the audit log. The gateway sets it on every change that it audits.
 pub const AUDIT_ENTRY_HEADER: HeaderName = HeaderName::from_static("x-heatbalance-audit-entry");
-/// Names the role that a request is for, since one process may run several.
+/// Names the service that a request is for, since one process may run several.
 /// The answer repeats it once the signature was accepted.
 pub const SERVICE_HEADER: HeaderName = HeaderName::from_static("x-heatbalance-service");
 /// Names the workspace that a session acts in.

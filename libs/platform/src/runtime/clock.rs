@@ -19,7 +19,7 @@ const MAX_CATCH_UP_MICROSECONDS: i64 = 10_000_000;
 
 #[expect(clippy::disallowed_methods, reason = "this is the clock")]
 impl Clock {
-    /// The present time. It never repeats, so that "the later receipt wins" always has an answer.
+    /// The present time. It never repeats, so of two readings one was always received later.
     pub fn now(&self) -> Timestamp {
         let system = SystemTime::now()
             .duration_since(UNIX_EPOCH)

@@ -25,7 +25,7 @@ const AFTER_FAULT: RetryPolicy = RetryPolicy::growing(0.2, 2.0, 30.0);
 /// When a queue's next job is due, if that is known. A time in the past starts another round at once.
 pub type NextDue = Option<Timestamp>;
 
-/// A worker that runs a round whenever a job is due or one of its topics changes.
+/// A worker that runs a round, one pass over the due jobs, whenever a job is due or one of its topics changes.
 pub struct JobQueue {
     name: &'static str,
     topics: Vec<String>,

@@ -40,7 +40,7 @@ pub struct Runtime {
     /// How many partitions each queue of readings and runs has.
     pub partitions: u32,
     pub(crate) edit_permits: Arc<Semaphore>,
-    /// Cancelled once the database is migrated.
+    /// A signal that fires, by being cancelled, once the database is migrated.
     started: CancellationToken,
     pub stopping: CancellationToken,
     tasks: TaskTracker,
@@ -143,7 +143,7 @@ impl Runtime {
         });
     }
 
-    /// Runs one long job beside its queue's rounds. Shutdown waits for it.
+    /// Runs one long job in a task of its own, so that its [`JobQueue`] goes on. Shutdown waits for it.
     pub fn spawn_job(&self, job: impl Future<Output = ()> + Send + 'static) {
         self.tasks.spawn(job);
     }

@@ -26,7 +26,7 @@ pub fn derived_id(base: Uuid, name: &str) -> Uuid {
     Uuid::new_v8(digest[..16].try_into().expect("16 bytes"))
 }
 
-/// The SHA-256 of a token. Tokens are random and long, so a fast hash is enough.
+/// The SHA-256 of a token or other bytes. Tokens are random and long, so a fast hash is enough.
 pub fn hash(token: impl AsRef<[u8]>) -> TokenHash {
     let digest = digest::digest(&digest::SHA256, token.as_ref());
     digest.as_ref().try_into().expect("SHA-256 has 32 bytes")
@@ -46,7 +46,7 @@ pub struct Keys {
 }
 
 /// A log id is a UUIDv7 whose last five bytes are a signature of its workspace (3) and its device
-/// (2). That tells a queued request from someone else's before anything about it is stored.
+/// (2). So a request's owner can be checked while it is queued and nothing about it is stored.
 const SEAL_START: usize = 11;
 const DEVICE_SEAL_START: usize = 14;
 

@@ -1,4 +1,5 @@
-//! Carries a trace across queues, tables and processes, as a W3C `traceparent`. Off, it costs a flag.
+//! Carries a trace across queues, tables and processes, as a W3C `traceparent`.
+//! While tracing is off, each call only reads a flag.
 
 use std::collections::HashMap;
 use std::fmt::Arguments;

@@ -97,7 +97,7 @@ impl Peer {
     }
 
     pub async fn call(&self, caller: Caller, mut request: Request) -> anyhow::Result<Response> {
-        // They hold the path parameters of the router that the request came through.
+        // The extensions hold the path parameters of the router that the request came through.
         request.extensions_mut().clear();
         match &self.route {
             Route::Local(service) => {
@@ -130,8 +130,9 @@ impl Remote {
         // Passed on, this 401 would make a sensor drop its data for a fault that is ours.
         if response.status() == StatusCode::UNAUTHORIZED && !reached_the_service {
             tracing::error!(
-address = %self.authority,
-"a service refuses this process's signature: check the secret key, the clocks, and that this is not a gateway's public port");
+                address = %self.authority,
+                "a service refuses this process's signature: check the secret key, the clocks, and that this is not a gateway's public port"
+            );
             bail!("the signature was refused");
         }
         Ok(response.map(Body::new))

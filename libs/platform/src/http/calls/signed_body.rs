@@ -29,7 +29,7 @@ fn poll_data(
     body: &mut Body,
     context: &mut Context<'_>,
 ) -> Poll<Option<Result<Bytes, axum::Error>>> {
-    // Asking first saves a wake-up, so a small body leaves in one write with its signature.
+    // Checking for the end before polling saves a wake-up, so a small body leaves in one write with its signature.
     while !body.is_end_stream() {
         let Some(frame) = ready!(Pin::new(&mut *body).poll_frame(context)) else { break };
         if let Ok(data) = frame?.into_data() {

@@ -90,7 +90,7 @@ impl EtagRouter {
         request: Request,
     ) -> Reply<Response> {
         let (head, body) = request.into_parts();
-        // Before the lock, so that a slow client holds up no other.
+        // The body is read before the lock is taken, so that a slow client delays no other.
         let body = extract::read(body).await?;
         let path = if target == Target::Parent { parent(head.uri.path()) } else { head.uri.path() };
         let lock = EditLock::take(&self.runtime, &lock_name(caller, path)).await?;
@@ -120,7 +120,7 @@ impl EtagRouter {
             let read = Request::get(path).body(Body::empty())?;
             let current = self.answer(caller, self.operation_of(&read), read).await;
             let Some(etag) = current.headers().get(header::ETAG) else {
-                // Such as a 404.
+                // The GET has failed, for example with a 404, which is then the answer.
                 return Ok(Some(current));
             };
             let etag = etag.to_str()?;

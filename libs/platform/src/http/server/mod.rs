@@ -27,6 +27,7 @@ use tokio_util::task::TaskTracker;
 use self::header_timer::{HEADER_DEADLINE, HeaderTimer};
 use self::unread_body::UnreadBody;
 
+/// How long a closing connection still reads and discards what the client sends.
 const LINGER: Duration = Duration::from_secs(2);
 const MAX_HEADER_BYTES: usize = 64 << 10;
 
@@ -73,8 +74,8 @@ pub async fn serve<Answer>(
             let response = answer(Request::from_parts(head, body), client.ip().to_canonical());
             response.then(|response| unread.finish(response)).map(Ok::<_, Infallible>)
         });
-        // A token of its own, so that connections do not contend for one lock at every poll.
         let mut http = http.clone();
+        // A cancellation token of its own, so that connections do not contend for one lock at every poll.
         let stopping = stopping.child_token();
         let timer = HeaderTimer::default();
         http.timer(timer.clone());
