@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 use clap::Subcommand;
-use sender::archive::{Archive, Findings};
+use sender::archive::{Archive, Verification};
 
 use crate::installation::data_dir::ARCHIVE_FOLDER;
 use crate::installation::settings::Settings;
@@ -30,7 +30,7 @@ pub fn run(Task::Verify { data_dir, dir, head }: Task) -> anyhow::Result<()> {
     let named = dir
         .or(data_dir.map(|data| data.join(ARCHIVE_FOLDER)))
         .or(Settings::from_environment().archive_dir.value.map(PathBuf::from));
-    let Findings { end, faults } =
+    let Verification { end, faults } =
         Archive(named.unwrap_or(["data", ARCHIVE_FOLDER].iter().collect()))
             .verify(head.as_deref())?;
     faults.iter().for_each(|fault| print_line(fault));

@@ -43,7 +43,8 @@ impl FileSummary {
 
     /// Describes the file's values under the key `from`: their range, unit and sampling.
     fn values(&self, file: &ReadingsFile, input: &str, binding: &Binding, from: &str) -> String {
-        let Some(index) = file.keys.iter().position(|key| Series::names(from, key)) else {
+        let Some(index) = file.keys.iter().position(|key| Series::matches_binding(from, key))
+        else {
             return "NOT IN THE FILE".to_owned();
         };
         let Some((least, most)) = self.extremes.get(index).copied().flatten() else {
@@ -76,7 +77,7 @@ impl FileSummary {
             ["Input", "Column", "Values"].map(String::from),
             ["time".to_owned(), printable(&file.time_columns().join(" + ")), String::new()],
         ];
-        let has = |from: &String| file.keys.iter().any(|key| Series::names(from, key));
+        let has = |from: &String| file.keys.iter().any(|key| Series::matches_binding(from, key));
         for (input, own) in bindings {
             let is_in_file = |binding: &Binding| binding.keys(input).iter().any(has);
             let has_none = !own.with_alternatives().any(is_in_file);

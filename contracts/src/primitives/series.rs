@@ -81,7 +81,7 @@ impl<'a> Series<'a> {
     }
 
     /// Whether a binding's `from` names the key.
-    pub fn names(from: &str, key: &str) -> bool {
+    pub fn matches_binding(from: &str, key: &str) -> bool {
         from == key || (key.ends_with('}') && Series::of(key).is_named_by(&Series::of(from)))
     }
 
@@ -107,13 +107,13 @@ mod tests {
         assert_eq!(key, "Gas{statedUnit=Nm3/h,statedSampling=mean}");
         let series = Series::of(&key);
         assert_eq!(series.stated(Stated::Unit), Some("Nm3/h"));
-        assert!(Series::names("Gas", &key) && series.is_same_sensor(&Series::of("Gas")));
+        assert!(Series::matches_binding("Gas", &key) && series.is_same_sensor(&Series::of("Gas")));
         assert!(!series.is_same_sensor(&Series::of("Gas{boiler}")));
     }
 
     #[test]
     fn a_binding_names_a_series_by_its_field_and_any_of_its_labels() {
-        let names = Series::names;
+        let names = Series::matches_binding;
         for from in ["t", "t{dryer}", "t{zone=1}", "t{zone=1, dryer}"] {
             assert!(names(from, "t{dryer,host=a,zone=1}"), "{from}");
         }

@@ -39,7 +39,7 @@ impl Endpoint {
     }
 
     /// Appends path segments. Each is escaped, so none can lead elsewhere.
-    pub fn below(&self, segments: &[&str]) -> Url {
+    pub fn with_segments(&self, segments: &[&str]) -> Url {
         let mut url = self.0.clone();
         if let Ok(mut path) = url.path_segments_mut() {
             path.pop_if_empty().extend(segments);

@@ -147,7 +147,7 @@ pub struct Answer {
 
 impl Answer {
     /// Removes `secret` from the body of a refusal, since a server may quote the request.
-    pub fn without(self, secret: Option<&str>) -> Self {
+    pub fn redact(self, secret: Option<&str>) -> Self {
         match secret.filter(|_| !self.status.is_success()) {
             Some(secret) => Self { body: self.body.replace(secret, "…"), ..self },
             None => self,
@@ -165,7 +165,7 @@ impl Answer {
     }
 
     /// Turns a status other than 2xx into a transient or a permanent failure.
-    pub fn verdict(&self) -> Result<(), Failure> {
+    pub fn check_status(&self) -> Result<(), Failure> {
         match self.status.as_u16() {
             200..300 => Ok(()),
             408 | 425 | 429 | 500.. => Err(self
@@ -176,7 +176,7 @@ impl Answer {
 
     /// Like [`Self::verdict`], for a protocol in which an answer can say that the receiver is gone.
     pub fn check_status_or_gone(&self, is_gone: bool) -> Result<(), Failure> {
-        if is_gone { Err(self.failure(FailureKind::Gone)) } else { self.verdict() }
+        if is_gone { Err(self.failure(FailureKind::Gone)) } else { self.check_status() }
     }
 }
 

@@ -86,7 +86,8 @@ impl Queues<'_> {
             // A message that waits for its retry comes back behind the others, so the wait begins
             // again.
             if self.bus.has_retries(queues).await? {
-                (stage, since) = (0, self.runtime.clock.now());
+                stage = 0;
+                since = self.runtime.clock.now();
             } else if has_passed && stage + 1 == stages.len() {
                 return Ok(true);
             } else if has_passed {

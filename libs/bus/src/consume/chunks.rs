@@ -10,7 +10,7 @@ const CHUNK_GROUPS: usize = 256;
 const STEP_ENTRIES: usize = 16_000;
 /// The usual size of a reading. A larger one counts as several.
 const ENTRY_BYTES: usize = 200;
-pub const AT_ONCE: usize = 2;
+pub const CONCURRENCY: usize = 2;
 
 /// An item that is still packed.
 #[derive(Clone, Copy)]
@@ -40,10 +40,13 @@ pub fn split_by_group<'a, 'b>(packed_items: &'b mut [PackedItem<'a>]) -> Vec<&'b
     let mut groups = 0;
     for group in packed_items.chunk_by(|one, next| one.group == next.group) {
         entries += group.iter().map(|packed| packed.entries).sum::<usize>();
-        (groups, end) = (groups + 1, end + group.len());
+        groups = groups + 1;
+        end = end + group.len();
         if entries >= CHUNK_ENTRIES || groups == CHUNK_GROUPS || end == packed_items.len() {
             chunks.push(&packed_items[start..end]);
-            (start, entries, groups) = (end, 0, 0);
+            start = end;
+            entries = 0;
+            groups = 0;
         }
     }
     chunks
@@ -58,7 +61,8 @@ pub fn steps<'a, 'b>(chunk: &'b [PackedItem<'a>]) -> Vec<&'b [PackedItem<'a>]> {
         entries += packed.entries;
         if entries >= STEP_ENTRIES || end == chunk.len() {
             steps.push(&chunk[start..end]);
-            (start, entries) = (end, 0);
+            start = end;
+            entries = 0;
         }
     }
     steps

@@ -37,7 +37,7 @@ pub async fn run<H: Handler>(
 ) {
     let stopping = &bus.runtime.stopping;
     let lane_prefetch = if queue.lane == Lane::Live { H::LIVE_PREFETCH } else { BULK_PREFETCH };
-    let prefetch = H::AT_ONCE.unwrap_or(lane_prefetch);
+    let prefetch = H::CONCURRENCY.unwrap_or(lane_prefetch);
     let mut failures = 0;
     loop {
         let subscribing = async {
@@ -56,7 +56,7 @@ pub async fn run<H: Handler>(
                 let watermark = ConsumerWatermark::default();
                 let channel = subscription.channel.clone();
                 let processor = || Processor::new(&bus, queue, &handler);
-                let outcome = match H::AT_ONCE {
+                let outcome = match H::CONCURRENCY {
                     Some(_) => subscription.process_concurrently(&bus, processor).await,
                     None => tokio::select! {
                         outcome = subscription.process_in_order(&bus, processor(), &watermark, &mut is_active) => outcome,

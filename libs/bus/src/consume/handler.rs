@@ -7,7 +7,7 @@ use contracts::Message;
 pub trait Handler: Send + Sync + 'static {
     type Item: Message;
     /// How many messages to handle concurrently, each alone. Set it for slow work that needs no order.
-    const AT_ONCE: Option<u16> = None;
+    const CONCURRENCY: Option<u16> = None;
     /// The time for one `handle`. Exceeding it counts as an attempt, unless the database is
     /// unreachable.
     const DEADLINE: Duration = Duration::from_secs(300);

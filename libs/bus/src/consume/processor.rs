@@ -42,7 +42,7 @@ impl<H: Handler> Processor<H> {
         let mut packed_items = self.decodable_items(deliveries).await?;
         let chunks = chunks::split_by_group(&mut packed_items);
         let tasks = Vec::from_iter(chunks.into_iter().map(|chunk| self.process_chunk(chunk)));
-        let faults = stream::iter(tasks).buffer_unordered(chunks::AT_ONCE).try_concat().await?;
+        let faults = stream::iter(tasks).buffer_unordered(chunks::CONCURRENCY).try_concat().await?;
         for (packed, fault) in faults {
             self.retry_or_park(&deliveries[packed.message], packed.frame, &format!("{fault:#}"))
                 .await?;

@@ -49,7 +49,9 @@ impl State {
     fn take(&mut self, made_at: Timestamp) {
         let processed_until =
             if self.is_busy { self.processed_until.min(made_at) } else { made_at };
-        (self.processed_until, self.is_busy, self.empty_at) = (processed_until, true, None);
+        self.processed_until = processed_until;
+        self.is_busy = true;
+        self.empty_at = None;
     }
 
     /// The age of the oldest message that is being processed, or 0 if there is none.
@@ -62,7 +64,8 @@ impl State {
     fn update(&mut self, counting: Range<Timestamp>, consumers: u32, waiting: u32) -> Timestamp {
         // `empty_at` counts one report later, since a message may have been in transit at that time.
         if let Some(empty_at) = self.empty_at {
-            (self.processed_until, self.uncertain_until) = (empty_at, None);
+            self.processed_until = empty_at;
+            self.uncertain_until = None;
         }
         self.uncertain_until.take_if(|until| *until < self.processed_until);
         if std::mem::replace(&mut self.consumers, consumers) > consumers {
@@ -157,7 +160,7 @@ async fn write_reports((reports, pool): (Arc<Reports>, PgPool)) -> anyhow::Resul
 }
 
 /// The queues' watermark. Every message that was confirmed before this time is done, parked, or
-/// waiting for its retry. It is not known for a queue whose handler sets `AT_ONCE`.
+/// waiting for its retry. It is not known for a queue whose handler sets `CONCURRENCY`.
 pub async fn watermark(runtime: &Runtime, queues: &[Queue]) -> sqlx::Result<Timestamp> {
     let mut least = Timestamp::FAR_FUTURE;
     for queue in queues {

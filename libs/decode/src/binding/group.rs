@@ -71,7 +71,10 @@ impl GroupContext {
     }
 
     pub(crate) fn binding(&self, key: &str) -> Option<&Bound> {
-        self.bound.iter().find(|(from, _)| Series::names(from, key)).map(|(_, binding)| binding)
+        self.bound
+            .iter()
+            .find(|(from, _)| Series::matches_binding(from, key))
+            .map(|(_, binding)| binding)
     }
 
     /// Returns the bound key with the same [`loose`] name, if there is exactly one.
@@ -114,7 +117,7 @@ impl GroupContext {
 
     /// Returns the bound keys that `keys` lack, unless they have another key of the same input.
     pub(crate) fn absent(&self, keys: &[KeyName]) -> Vec<String> {
-        let is_there = |from: &KeyName| keys.iter().any(|key| Series::names(from, key));
+        let is_there = |from: &KeyName| keys.iter().any(|key| Series::matches_binding(from, key));
         let present: Vec<_> = self.bound.iter().filter(|(from, _)| is_there(from)).collect();
         let has_alternative = |bound: &Bound| {
             present.iter().any(|(_, it)| it.input == bound.input && it.position != bound.position)

@@ -33,7 +33,7 @@ access!(
 );
 access!(Admin(Member), Caller::Member(member) if member.role == Role::Admin => Self(member), "a token with the role admin");
 access!(InstanceAdmin(Member), Caller::Member(member) if member.instance_admin => Self(member), "the instance administrator's token");
-access!(Sensor(DeviceId), Caller::Device { device, .. } => Self(device), "a device's token");
+access!(DeviceCaller(DeviceId), Caller::Device { device, .. } => Self(device), "a device's token");
 access!(
     /// A member or a device.
     AnyCaller(Caller),

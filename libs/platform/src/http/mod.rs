@@ -12,7 +12,8 @@ mod responses;
 mod server;
 
 pub use access::{
-    Admin, AnyCaller, Engineer, InstanceAdmin, Internal, MemberOrUser, Sensor, SignedIn, Viewer,
+    Admin, AnyCaller, DeviceCaller, Engineer, InstanceAdmin, Internal, MemberOrUser, SignedIn,
+    Viewer,
 };
 pub use calls::identity::{IDENTITY_HEADER, verify_identity};
 pub use calls::json_client::JsonClient;

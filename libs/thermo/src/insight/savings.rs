@@ -91,7 +91,7 @@ fn try_measure(
         }
         _ => {}
     }
-    let after = now.at_the_same_need(changed, InputSet::of(&[input]));
+    let after = now.with_source_solved(changed, InputSet::of(&[input]));
     let is_about_exhaust = !matches!(measure, Measure::BetterInsulation | Measure::LessOverDrying);
     let dew_point =
         model::dew_point(&after.parameters, &after.balance).filter(|_| is_about_exhaust);

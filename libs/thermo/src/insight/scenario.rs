@@ -41,12 +41,12 @@ impl Scenario {
         let mut typed = inputs.clone();
         typed.0.extend(changes.0.clone());
         let changed = Parameters::parse(self.parameters.calculation_type, &typed)?;
-        Ok(self.at_the_same_need(changed, given_in(changes)))
+        Ok(self.with_source_solved(changed, given_in(changes)))
     }
 
     /// Solves for the source, unless it is among those `fixed`. What was unaccounted stays the same
     /// share of the bought heat, since it is a meter's error or a loss that is not modelled.
-    pub fn at_the_same_need(&self, changed: Parameters, fixed: InputSet) -> Self {
+    pub fn with_source_solved(&self, changed: Parameters, fixed: InputSet) -> Self {
         let changed = changed.to_canonical();
         // Air is a source only where it is bought hot.
         let is_source = |input: &Input| {

@@ -229,7 +229,7 @@ impl Parameters {
     }
 
     /// What one `unit` of a flow is: in its canonical unit, and in kW if it is bought.
-    pub fn worth_of_one(&self, flow: Input, unit: &Unit) -> (Option<f64>, Option<f64>) {
+    pub fn size_of_unit(&self, flow: Input, unit: &Unit) -> (Option<f64>, Option<f64>) {
         let mut one = self.clone();
         one.measure(flow, 1.0, unit);
         let mut reader = InputReader::new(&one);

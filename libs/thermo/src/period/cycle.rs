@@ -65,7 +65,7 @@ impl Cycle {
     ) {
         let is_sound = matches!(balance.status, Status::Ok | Status::Idle);
         let knows_bought = balance.knows_bought();
-        for (input, value) in inputs.filter(|(input, value)| balance.believes(*input, *value)) {
+        for (input, value) in inputs.filter(|(input, value)| balance.is_usable(*input, *value)) {
             let charge = &mut self.charge[input as usize];
             match input {
                 MaterialTempIn => *charge = charge.or(Some(value)),

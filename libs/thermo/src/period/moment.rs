@@ -43,12 +43,12 @@ impl Balance {
     }
 
     /// Whether one of its run's inputs may go into a mean or a chart.
-    pub fn believes(&self, input: Input, value: f64) -> bool {
+    pub fn is_usable(&self, input: Input, value: f64) -> bool {
         input.declaration().admits(value) && self.doubts().all(|(doubted, _)| doubted != input)
     }
 
     /// Names an input that was marked as stale, or removed if it is optional, because of a doubt.
-    pub fn name_doubt(&mut self, input: Input, doubt: Doubt) {
+    pub fn record_doubt(&mut self, input: Input, doubt: Doubt) {
         self.warnings.retain_mut(|warning| match warning {
             Warning::Stale(stale) => {
                 stale.remove(input);

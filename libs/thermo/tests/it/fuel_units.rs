@@ -193,7 +193,7 @@ fn a_meter_counts_the_same_amounts() {
         ("therms", 1.953_807),
     ] {
         let (mass, kwh) =
-            methane.parameters().worth_of_one(Input::FuelFlow, &fuel.hourly(amount).unwrap());
+            methane.parameters().size_of_unit(Input::FuelFlow, &fuel.hourly(amount).unwrap());
         assert_near(mass, kilograms, 1e-4 * kilograms);
         assert_near(kwh, 15.0 * kilograms, 15e-4 * kilograms);
     }

@@ -39,7 +39,8 @@ fn the_manual_lists_the_declared_inputs() {
         let declared = input.declaration();
         let range = if input.is_number() { declared.range_text() } else { String::new() };
         let default = declared.fallback_text().unwrap_or_default();
-        let (units, types) = (declared.quantity.unit_names(), types(declared.taken_by));
+        let units = declared.quantity.unit_names();
+        let types = types(declared.taken_by);
         writeln!(
             page,
             "| `{}` | {} | {range} | {default} | {units} | {types} |",

@@ -248,7 +248,7 @@ mod tests {
             let absent = Vec::from_iter(doubted.filter(|_| !is_off).into_iter().chain(stale));
             let mut body = boiler(if is_off { 0.0 } else { STEADY_FUEL }, &absent);
             if let Some(input) = doubted.filter(|_| !is_off) {
-                body.balance.name_doubt(input, Doubt::TooCold);
+                body.balance.record_doubt(input, Doubt::TooCold);
             }
             if minute >= 70 {
                 body.balance.warnings.push(Warning::LeftOutOfMean(ExhaustTemp, 1, Doubt::Spike));

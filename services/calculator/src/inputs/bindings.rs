@@ -96,8 +96,11 @@ impl KeyBindings {
     pub fn extend(&mut self, keys: &Keys) {
         for (key, name) in keys.after(std::mem::replace(&mut self.keys_seen, keys.len())) {
             for (binding, sources) in self.config.bound.iter().zip(&mut self.sources) {
-                for (from_index, _) in
-                    binding.keys.iter().enumerate().filter(|(_, from)| Series::names(from, name))
+                for (from_index, _) in binding
+                    .keys
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, from)| Series::matches_binding(from, name))
                 {
                     let is_same = |other: &&Source| {
                         Series::of(keys.name(other.key)).is_same_sensor(&Series::of(name))

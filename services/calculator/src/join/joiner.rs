@@ -98,12 +98,14 @@ impl Join {
                 if !name.ends_with('}') {
                     return seconds.get(name).copied();
                 }
-                let matching = seconds.iter().filter(|(from, _)| Series::names(from, name));
+                let matching =
+                    seconds.iter().filter(|(from, _)| Series::matches_binding(from, name));
                 matching.map(|(_, seconds)| *seconds).max()
             };
             self.batch_key = self.batch_key.or((name == BATCH_KEY).then_some(key));
-            let is_among =
-                |keys: &BTreeSet<KeyName>| keys.iter().any(|from| Series::names(from, name));
+            let is_among = |keys: &BTreeSet<KeyName>| {
+                keys.iter().any(|from| Series::matches_binding(from, name))
+            };
             let meter_seconds = longest(&state.part2.meter_seconds);
             let stated = Series::of(name).stated(Stated::Sampling).and_then(Sampling::named);
             let is_sent_on_change =

@@ -158,7 +158,7 @@ impl<'a> RunDraft<'a> {
         }
         for measurement in &self.measured {
             if let Some(doubt) = measurement.doubt {
-                balance.name_doubt(measurement.input(), doubt);
+                balance.record_doubt(measurement.input(), doubt);
             }
         }
         (balance, used_ranges)
@@ -173,7 +173,7 @@ impl<'a> RunDraft<'a> {
         let is_doubted =
             |input| self.measured.iter().any(|one| one.input() == input && one.doubt.is_some());
         let convert = |input, step: MeterStep, unit: &Unit| {
-            let (amount, kwh) = self.parameters.worth_of_one(input, unit);
+            let (amount, kwh) = self.parameters.size_of_unit(input, unit);
             let kwh = kwh.map(|kwh| kwh * step.amount);
             Some(MeterStep { amount: amount? * step.amount, kwh, ..step })
         };

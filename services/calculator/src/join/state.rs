@@ -160,7 +160,8 @@ impl GroupState {
         }
         // What a history keeps depends on how its key is bound.
         if !rebound.is_empty() {
-            let is_rebound = |key: &str| rebound.iter().any(|from| Series::names(from, key));
+            let is_rebound =
+                |key: &str| rebound.iter().any(|from| Series::matches_binding(from, key));
             let keys = self.newest.iter_mut().filter(|(key, _)| is_rebound(key));
             keys.for_each(|(_, newest)| newest.history = None);
             self.part3.checkpoint = None;
@@ -194,7 +195,8 @@ impl GroupState {
     /// Each bound `from`, and each known series that one of them names.
     pub fn bound_keys(&self) -> impl Iterator<Item = &KeyName> {
         let is_bound = |key: &&KeyName| {
-            key.ends_with('}') && self.fresh_seconds.keys().any(|from| Series::names(from, key))
+            key.ends_with('}')
+                && self.fresh_seconds.keys().any(|from| Series::matches_binding(from, key))
         };
         self.fresh_seconds.keys().chain(self.newest.keys().filter(is_bound))
     }

@@ -33,7 +33,7 @@ pub struct Evidence<'a> {
 }
 
 #[derive(Default)]
-pub struct Findings {
+pub struct Verification {
     pub doubts: Vec<(Input, Doubt)>,
     /// The flows that read a little below zero, and are zero.
     pub zeros: InputSet,
@@ -41,7 +41,7 @@ pub struct Findings {
     pub is_at_rest: bool,
 }
 
-impl Findings {
+impl Verification {
     pub fn is_empty(&self) -> bool {
         self.doubts.is_empty() && self.zeros.is_empty() && !self.is_at_rest
     }
@@ -78,12 +78,12 @@ impl<'a> Evidence<'a> {
     }
 
     /// Judges the inputs. Only the first kind of fault is reported, since it spoils the balance for the others.
-    pub fn findings(&self) -> Findings {
+    pub fn findings(&self) -> Verification {
         let is_at_rest = self.balance.status != Status::Idle && self.is_at_rest();
         if self.measured.iter().all(|measurement| measurement.is_ordinary) {
             let is_running = self.balance.status != Status::Idle && !is_at_rest;
             let doubts = if is_running { self.temperature_doubts() } else { Vec::new() };
-            return Findings { doubts, zeros: InputSet::default(), is_at_rest };
+            return Verification { doubts, zeros: InputSet::default(), is_at_rest };
         }
         let zeros = self.zeros();
         let doubts = if self.balance.status == Status::Idle || is_at_rest {
@@ -99,7 +99,7 @@ impl<'a> Evidence<'a> {
                 self.spike().or_else(|| self.stuck()).or_else(|| self.no_load_while_firing());
             found.map_or_else(|| self.temperature_doubts(), |found| vec![found])
         };
-        Findings { doubts, zeros, is_at_rest }
+        Verification { doubts, zeros, is_at_rest }
     }
 
     /// The inputs that have a value which is believed so far, each with the track of its first key.
@@ -151,7 +151,7 @@ impl<'a> Evidence<'a> {
 
     /// The kW that a bought flow gives at a value of 1.
     fn kw_per_unit(&self, source: &Measurement) -> Option<f64> {
-        self.parameters.worth_of_one(source.input(), source.unit).1
+        self.parameters.size_of_unit(source.input(), source.unit).1
     }
 }
 

@@ -53,7 +53,7 @@ fn checked_value(
     let keys = || config.bound.iter().flat_map(|binding| &binding.keys);
     let of_input = config.bound.iter().find(|binding| binding.input.name() == name);
     let key = match of_input.map(|binding| &binding.keys[..]) {
-        _ if keys().any(|from| Series::names(from, &name)) => name,
+        _ if keys().any(|from| Series::matches_binding(from, &name)) => name,
         Some([only]) => only.to_string(),
         Some(several) => {
             return Err(format!("it has several keys; give each of {}", several.join(", ")));

@@ -54,7 +54,7 @@ impl Provider for Slack {
         let notice = &message.notice;
         let text = escape_html(&notice.followed_by_link(&post_text(notice)));
         let body = json!({"text": text, "mrkdwn": false, "unfurl_links": false});
-        outbound.exchange(outbound.post(&self.url).await?.json(&body)).await?.verdict()
+        outbound.exchange(outbound.post(&self.url).await?.json(&body)).await?.check_status()
     }
 }
 
@@ -68,6 +68,6 @@ impl Provider for Mattermost {
         // Mattermost also reads Slack's <!channel> and <url|text>.
         let text = escape_html(&escape_markdown(&post_text(notice)));
         let body = json!({"text": notice.followed_by_link(&text)});
-        outbound.exchange(outbound.post(&self.url).await?.json(&body)).await?.verdict()
+        outbound.exchange(outbound.post(&self.url).await?.json(&body)).await?.check_status()
     }
 }

@@ -77,7 +77,7 @@ impl ServiceAccount {
             ("assertion", &assertion),
         ];
         let answer = outbound.exchange(outbound.post(&self.token_uri).await?.form(&form)).await?;
-        answer.verdict()?;
+        answer.check_status()?;
         let grant = answer.json();
         let token = grant["access_token"]
             .as_str()
@@ -113,7 +113,8 @@ impl Provider for Fcm {
             "android": {"priority": if message.is_urgent { "HIGH" } else { "NORMAL" }, "notification": {"tag": message.id}},
             "apns": {"headers": {"apns-collapse-id": message.id}},
         }});
-        let url = self.base_url.below(&["v1", "projects", &account.project_id, "messages:send"]);
+        let url =
+            self.base_url.with_segments(&["v1", "projects", &account.project_id, "messages:send"]);
         let request = outbound.post(&url).await?.bearer_auth(account.access_token(outbound).await?);
         let mut answer = outbound.exchange(request.json(&body)).await?;
         let details = answer.json()["error"]["details"].take();

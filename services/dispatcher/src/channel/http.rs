@@ -153,7 +153,10 @@ impl Provider for HttpGateway {
             }
             request = request.header(CONTENT_TYPE, content_type).body(body);
         }
-        outbound.exchange(request.headers(self.header_map().unwrap_or_default())).await?.verdict()
+        outbound
+            .exchange(request.headers(self.header_map().unwrap_or_default()))
+            .await?
+            .check_status()
     }
 }
 

@@ -51,12 +51,12 @@ impl Provider for InfluxDb {
     const MEDIUM: Medium = Medium::Machine;
 
     async fn send(&self, outbound: &Outbound, message: &Outgoing<'_>) -> Result<(), Failure> {
-        let mut url = self.url.below(&["api", "v2", "write"]);
+        let mut url = self.url.with_segments(&["api", "v2", "write"]);
         let query = [("org", self.org.as_str()), ("bucket", &self.bucket), ("precision", "us")];
         url.query_pairs_mut().extend_pairs(query);
         let request =
             outbound.post(&url).await?.header(AUTHORIZATION, format!("Token {}", self.token));
         let request = request.header(CONTENT_TYPE, "text/plain; charset=utf-8");
-        outbound.exchange(request.body(line(message))).await?.verdict()
+        outbound.exchange(request.body(line(message))).await?.check_status()
     }
 }

@@ -46,7 +46,7 @@ impl Provider for Mailgun {
             ("o:tracking", "no".to_owned()),
         ];
         let request =
-            outbound.post(&self.base_url.below(&["v3", &self.domain, "messages"])).await?;
+            outbound.post(&self.base_url.with_segments(&["v3", &self.domain, "messages"])).await?;
         let request = match message.attachment.clone() {
             None => request.form(&form),
             Some(file) => {
@@ -58,6 +58,6 @@ impl Provider for Mailgun {
                 request.multipart(fields.part("attachment", file))
             }
         };
-        outbound.exchange(request.basic_auth("api", Some(&self.api_key))).await?.verdict()
+        outbound.exchange(request.basic_auth("api", Some(&self.api_key))).await?.check_status()
     }
 }

@@ -43,10 +43,11 @@ impl Provider for MoEngage {
         let at = event.timestamp.min(outbound.clock.now()).0 / 1_000_000;
         let action = json!({"action": unreserved(event.name()), "attributes": attributes, "current_time": at});
         let body = json!({"type": "event", "customer_id": message.address, "actions": [action]});
-        let request = outbound.post(&self.base_url.below(&["v1", "event", &self.app_id])).await?;
+        let request =
+            outbound.post(&self.base_url.with_segments(&["v1", "event", &self.app_id])).await?;
         let request = request.basic_auth(&self.app_id, Some(&self.api_key));
         let answer = outbound.exchange(request.json(&body)).await?;
-        answer.verdict()?;
+        answer.check_status()?;
         if answer.json()["status"] == "fail" {
             return Err(answer.failure(FailureKind::Permanent));
         }

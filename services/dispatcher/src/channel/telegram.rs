@@ -38,7 +38,7 @@ fn base_url() -> Endpoint {
 impl Telegram {
     /// Posts a message, which is plain text since it has no `parse_mode`.
     async fn post(&self, outbound: &Outbound, chat: Value, text: &str) -> Result<Answer, Failure> {
-        let url = self.base_url.below(&[&format!("bot{}", self.bot_token), "sendMessage"]);
+        let url = self.base_url.with_segments(&[&format!("bot{}", self.bot_token), "sendMessage"]);
         let body =
             json!({"chat_id": chat, "text": text, "link_preview_options": {"is_disabled": true}});
         outbound.exchange(outbound.post(&url).await?.json(&body)).await
@@ -61,6 +61,6 @@ impl Provider for Telegram {
         }
         answer.retry_after_seconds =
             answer.json()["parameters"]["retry_after"].as_i64().max(answer.retry_after_seconds);
-        answer.verdict()
+        answer.check_status()
     }
 }

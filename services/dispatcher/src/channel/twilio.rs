@@ -39,10 +39,14 @@ impl Provider for Twilio {
             (if is_service { "MessagingServiceSid" } else { "From" }, &self.from),
             ("Body", &body),
         ];
-        let url =
-            self.base_url.below(&["2010-04-01", "Accounts", &self.account_sid, "Messages.json"]);
+        let url = self.base_url.with_segments(&[
+            "2010-04-01",
+            "Accounts",
+            &self.account_sid,
+            "Messages.json",
+        ]);
         let request =
             outbound.post(&url).await?.basic_auth(&self.account_sid, Some(&self.auth_token));
-        outbound.exchange(request.form(&form)).await?.verdict()
+        outbound.exchange(request.form(&form)).await?.check_status()
     }
 }

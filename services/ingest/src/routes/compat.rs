@@ -5,7 +5,7 @@ use axum::Json;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use errors::{Problem, Reply};
-use platform::http::{MAX_JSON_BYTES, Query, Sensor};
+use platform::http::{DeviceCaller, MAX_JSON_BYTES, Query};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::IntoParams;
@@ -29,7 +29,7 @@ pub struct WriteQuery {
     request_body(content = String, example = "dryer wetFeed=1000,exhaustTemp=125.5"),
     responses((status = 204, description = "Every line is durable")))]
 pub async fn write_v1(
-    sensor: Sensor,
+    sensor: DeviceCaller,
     ingest: Service,
     query: Query<WriteQuery>,
     request: Request,
@@ -44,7 +44,7 @@ pub async fn write_v1(
     request_body(content = String, example = "dryer wetFeed=1000,exhaustTemp=125.5"),
     responses((status = 204, description = "Every line is durable")))]
 pub async fn write_v2(
-    Sensor(device): Sensor,
+    DeviceCaller(device): DeviceCaller,
     State(ingest): Service,
     Query(query): Query<WriteQuery>,
     request: Request,
@@ -67,7 +67,11 @@ pub async fn write_v2(
 /// It creates nothing, and any other query is refused. `q` is given in the URL or in a form.
 #[utoipa::path(method(get, post), path = "/query", tag = "Existing clients", params(("q" = Option<String>, Query)),
     responses((status = 200, description = "A result without an error", body = Object)))]
-pub async fn query(_: Sensor, State(ingest): Service, request: Request) -> Reply<Json<Value>> {
+pub async fn query(
+    _: DeviceCaller,
+    State(ingest): Service,
+    request: Request,
+) -> Reply<Json<Value>> {
     let (head, body) = request.into_parts();
     let form = ingest.bodies.read(&head.headers, body).await;
     // A GET has no body.
@@ -95,7 +99,7 @@ pub async fn query(_: Sensor, State(ingest): Service, request: Request) -> Reply
     request_body(content = Object, example = json!({"ts": 1769868000000_i64, "values": {"wetFeed": 1000}})),
     responses((status = 200, description = "Every reading is durable")))]
 pub async fn post_device_telemetry(
-    Sensor(device): Sensor,
+    DeviceCaller(device): DeviceCaller,
     State(ingest): Service,
     request: Request,
 ) -> Reply<()> {

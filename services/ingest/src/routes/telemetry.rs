@@ -5,7 +5,7 @@ use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use decode::{Hints, Setup};
 use errors::Reply;
-use platform::http::{Query, Sensor};
+use platform::http::{DeviceCaller, Query};
 
 use crate::Service;
 use crate::pipeline::accept::{Accepted, Format, accept};
@@ -26,7 +26,7 @@ use crate::pipeline::accept::{Accepted, Format, accept};
         (String = "text/csv", example = "time,wetFeed\n2026-01-31T14:00:00Z,1000\n"))),
     responses((status = 202, description = "At least one reading is durable", body = Accepted)))]
 pub async fn post_telemetry(
-    Sensor(device): Sensor,
+    DeviceCaller(device): DeviceCaller,
     State(ingest): Service,
     Query(hints): Query<Hints>,
     request: Request,
@@ -44,7 +44,7 @@ pub async fn post_telemetry(
 #[utoipa::path(get, path = "/api/v1/telemetry/setup", tag = "Telemetry",
     responses((status = 200, description = "The group's zone and bindings", body = Setup)))]
 pub async fn get_device_setup(
-    Sensor(device): Sensor,
+    DeviceCaller(device): DeviceCaller,
     State(ingest): Service,
 ) -> Reply<Json<Setup>> {
     let (_, group) = ingest.registry.device(device).await?;

@@ -130,7 +130,7 @@ impl TrendPoint {
         }
         for (input, value) in run.body.numbers() {
             // A dead probe's 9999 would flatten the chart.
-            if balance.believes(input, value) {
+            if balance.is_usable(input, value) {
                 self.add_figure(Figure::Input(input as u8), Statistics::of(value, hours));
             }
         }

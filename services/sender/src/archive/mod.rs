@@ -15,7 +15,7 @@ use platform::files::{sync_folder, write_whole};
 use platform::secrets::sha256;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-pub use verify::Findings;
+pub use verify::Verification;
 
 const MANIFEST: &str = "manifest.jsonl";
 const HEAD: &str = "head";

@@ -10,7 +10,7 @@ use platform::secrets::sha256;
 
 use super::{Archive, DOCUMENTS, HEAD, Head, LOCK, Link, MANIFEST, ManifestEntry, lines};
 
-pub struct Findings {
+pub struct Verification {
     pub end: Link,
     pub faults: Vec<String>,
 }
@@ -34,7 +34,7 @@ fn files_below(folder: &Path, files: &mut BTreeSet<PathBuf>) -> std::io::Result<
 impl Archive {
     /// Checks the manifest and every document. `known_hash`, an entry's hash kept elsewhere, must be in the
     /// chain.
-    pub fn verify(&self, mut known_hash: Option<&str>) -> anyhow::Result<Findings> {
+    pub fn verify(&self, mut known_hash: Option<&str>) -> anyhow::Result<Verification> {
         fs::read_dir(&self.0)
             .with_context(|| format!("cannot read the archive {}", self.0.display()))?;
         let lock = File::open(self.0.join(LOCK)).ok();
@@ -92,7 +92,7 @@ impl Archive {
         faults.extend(known_hash.map(|hash| {
             format!("no entry has the hash {hash}: the end was cut off, or the chain rewritten")
         }));
-        Ok(Findings { end: head.link, faults })
+        Ok(Verification { end: head.link, faults })
     }
 }
 

@@ -67,7 +67,7 @@ impl LaneWorker {
 
 impl Handler for LaneWorker {
     type Item = ReportStep;
-    const AT_ONCE: Option<u16> = Some(64);
+    const CONCURRENCY: Option<u16> = Some(64);
     /// This is below the 30 minutes after which RabbitMQ takes a message back.
     const DEADLINE: Duration = Duration::from_secs(25 * 60);
 

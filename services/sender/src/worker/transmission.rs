@@ -92,7 +92,8 @@ impl Sender {
             Ok(answer) => answer,
             Err(failure) => return Ok(outcome_of_failure(failure, self.now())),
         };
-        let verdict = if answer.status == StatusCode::CONFLICT { Ok(()) } else { answer.verdict() };
+        let verdict =
+            if answer.status == StatusCode::CONFLICT { Ok(()) } else { answer.check_status() };
         // A proxy that has given up does not know whether the adapter still works on it.
         if ![StatusCode::REQUEST_TIMEOUT, StatusCode::BAD_GATEWAY, StatusCode::GATEWAY_TIMEOUT]
             .contains(&answer.status)
@@ -129,7 +130,7 @@ impl Adapter<'_> {
         if answer.status == StatusCode::NOT_FOUND {
             return Ok(None);
         }
-        answer.verdict()?;
+        answer.check_status()?;
         serde_json::from_value(answer.json())
             .map(Some)
             .map_err(|error| Failure::transient(format!("its status cannot be read: {error}")))
@@ -137,7 +138,7 @@ impl Adapter<'_> {
 
     async fn call(&self, path: &[&str], body: Option<&Transmission>) -> Result<Answer, Failure> {
         let calling = async {
-            let url = self.url.below(&[&["v1", "outbound"], path].concat());
+            let url = self.url.with_segments(&[&["v1", "outbound"], path].concat());
             let mut request = match body {
                 Some(body) => self.outbound.post(&url).await?.json(body),
                 None => self.outbound.request(Method::GET, &url).await?,
@@ -149,7 +150,7 @@ impl Adapter<'_> {
         };
         let answer = tokio::time::timeout(Duration::from_secs(CALL_SECONDS.into()), calling).await;
         let timed_out = |_| Failure::transient(format!("no answer within {CALL_SECONDS} s"));
-        Ok(answer.map_err(timed_out)??.without(self.token.as_deref()))
+        Ok(answer.map_err(timed_out)??.redact(self.token.as_deref()))
     }
 }
 

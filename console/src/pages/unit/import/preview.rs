@@ -38,7 +38,7 @@ pub fn fault_notes(verdict: &Verdict) -> Vec<Block> {
 
 impl Preview {
     fn column(&self, from: &str) -> Option<&PreviewColumn> {
-        self.columns.iter().find(|column| Series::names(from, &column.key))
+        self.columns.iter().find(|column| Series::matches_binding(from, &column.key))
     }
 
     fn has(&self, from: &str) -> bool {
@@ -61,7 +61,7 @@ impl Preview {
         }
         for column in self.columns.iter().filter(|column| column.numbers > 0) {
             let Some(input) = &column.suggested_input else { continue };
-            let is_bound = bound_keys.iter().any(|from| Series::names(from, &column.key));
+            let is_bound = bound_keys.iter().any(|from| Series::matches_binding(from, &column.key));
             if is_bound || displaces_constant(group, dataset, input) {
                 continue;
             }

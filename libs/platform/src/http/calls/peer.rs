@@ -114,7 +114,8 @@ impl Peer {
 impl Remote {
     async fn call(&self, caller: Caller, mut request: Request) -> anyhow::Result<Response> {
         let mut uri = request.uri().clone().into_parts();
-        (uri.scheme, uri.authority) = (Some(Scheme::HTTP), Some(self.authority.clone()));
+        uri.scheme = Some(Scheme::HTTP);
+        uri.authority = Some(self.authority.clone());
         *request.uri_mut() = Uri::from_parts(uri)?;
         *request.version_mut() = Version::HTTP_11;
         for name in NOT_FORWARDED {
