@@ -1,3 +1,5 @@
+//! Tests of whether a group's bindings fit its dataset.
+
 use domain::{Bindings, BoundInput, DEFAULT_MAX_AGE_SECONDS};
 use serde_json::{Value, json};
 use thermo::{CalculationType, Parameters};
