@@ -40,8 +40,8 @@ pub fn split_by_group<'a, 'b>(packed_items: &'b mut [PackedItem<'a>]) -> Vec<&'b
     let mut groups = 0;
     for group in packed_items.chunk_by(|one, next| one.group == next.group) {
         entries += group.iter().map(|packed| packed.entries).sum::<usize>();
-        groups = groups + 1;
-        end = end + group.len();
+        groups += 1;
+        end += group.len();
         if entries >= CHUNK_ENTRIES || groups == CHUNK_GROUPS || end == packed_items.len() {
             chunks.push(&packed_items[start..end]);
             start = end;
