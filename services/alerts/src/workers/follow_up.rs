@@ -23,8 +23,11 @@ pub async fn announce_due(alerts: Arc<Alerts>) -> anyhow::Result<platform::NextD
             .announce(&mut transaction, workspace, &Actor::default(), fact(due.facts.0))
             .await?;
     }
-    let next_due = store::alerts::next_follow_up(&mut transaction, now).await?;
-    transaction.commit().await?;
     // One round takes a limited number, so more may be due.
-    Ok(if took_any { Some(now) } else { next_due })
+    let next_due = match took_any {
+        true => Some(now),
+        false => store::alerts::next_follow_up(&mut transaction, now).await?,
+    };
+    transaction.commit().await?;
+    Ok(next_due)
 }
