@@ -1,38 +1,22 @@
 //! Keeps copies of other services' groups, devices and users, whose names alerts and comments show.
 
-use std::sync::Arc;
-
 use anyhow::bail;
 use bus::Handler;
 use contracts::{Event, Fact};
-use parking_lot::RwLock;
-use platform::Feed;
 use sqlx::PgPool;
 
 use crate::alert::Resolution;
 use crate::{Alerts, store};
 
 /// Copies ingest's groups and devices into this service's tables, which also hold the copy's version.
-pub struct GroupFeed(pub Arc<Alerts>);
-
-impl Feed for GroupFeed {
-    type Copy = ();
-    const NAME: &str = "the copy of groups and devices";
-    const TABLE: &str = "ingest.changes";
-
-    async fn apply_changes(&self, _: i64, _: &RwLock<()>) -> anyhow::Result<i64> {
-        copy_groups(&self.0).await
-    }
-}
-
-/// Copies all that ingest had committed before the call, and returns the copy's version.
-pub async fn copy_groups(alerts: &Alerts) -> anyhow::Result<i64> {
+/// It returns once all that ingest had committed before the call is copied.
+pub async fn copy_groups(alerts: &Alerts) -> anyhow::Result<()> {
     let pool = alerts.pool();
     loop {
         let known = store::groups::version(pool).await?;
         let changes = alerts.ingest.group_changes(known).await?;
         if changes.change <= known {
-            return Ok(known);
+            return Ok(());
         }
         let mut transaction = pool.begin().await?;
         if store::lock_progress(&mut transaction).await?.roster_change != known {
