@@ -83,7 +83,7 @@ impl AccountsClient {
     }
 
     /// The deleted workspaces that `service` is the next to erase.
-    pub async fn due_erasures(&self, service: &str) -> anyhow::Result<Vec<WorkspaceId>> {
+    pub async fn due_erasures(&self, service: &str) -> anyhow::Result<Vec<Uuid>> {
         self.0.get(Caller::Service, &fill(paths::ERASURES, service)).await
     }
 

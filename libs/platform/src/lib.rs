@@ -1,12 +1,14 @@
-//! What every service needs: the process runtime, the HTTP conventions and the database.
+//! What every service needs: the process runtime, the job queue, the HTTP conventions and the database.
 
 pub mod database;
 pub mod http;
+mod jobs;
 mod runtime;
 
 pub use database::outbox;
 pub use database::quotas::Quotas;
+pub use jobs::{DueJobs, Job, JobQueue, Lease};
 pub use runtime::{
-    Cache, Clock, Feed, JobQueue, NextDue, ReadyFlag, Replica, RetryPolicy, Runtime, files,
-    secrets, trace,
+    Cache, Clock, Feed, NextDue, ReadyFlag, Replica, RetryPolicy, Runtime, Worker, files,
+    retry_through_outage, secrets, trace,
 };

@@ -15,7 +15,7 @@ use bus::Bus;
 use clients::{AccountsClient, DatasetsClient, IngestClient, workspaces};
 use contracts::{OBSERVATIONS, Timestamp, USER_EVENTS};
 use platform::outbox::Outbox;
-use platform::{JobQueue, Runtime};
+use platform::{JobQueue, Runtime, Worker};
 use sqlx::PgPool;
 use sqlx::migrate::Migrator;
 use utoipa::openapi::OpenApi;
@@ -60,13 +60,13 @@ pub fn start(
     let alerts = Arc::new(Alerts { runtime: runtime.clone(), outbox, datasets, ingest });
     bus.consume(OBSERVATIONS, observations::ObservationConsumer(alerts.clone()));
     bus.consume(USER_EVENTS, replicas::UserConsumer(runtime.database.clone()));
-    let group_changes = JobQueue::new("the copy of groups and devices", &["ingest.changes"]);
+    let group_changes = Worker::new("the copy of groups and devices", &["ingest.changes"]);
     group_changes.start(runtime, alerts.clone(), async |alerts| {
         replicas::copy_groups(&alerts).await?;
         Ok(None)
     });
-    let follow_ups = JobQueue::new("the follow-up of alerts", &["alerts.alerts", "alerts.rules"]);
-    follow_ups.start(runtime, alerts.clone(), follow_up::announce_due);
-    workspaces::erase_deleted(runtime, "alerts", accounts, runtime.database.clone(), store::erase);
+    let jobs = JobQueue::start(runtime, "alerts");
+    jobs.work_on(follow_up::FollowUps(alerts.clone()));
+    workspaces::erase_deleted(&jobs, accounts, runtime.database.clone(), store::erase);
     routes::all().with_state(alerts).into()
 }

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use axum::Router;
 use bus::{Bus, Publisher};
-use clients::workspaces::{enforce_retention, erase_deleted};
+use clients::workspaces::{StatusFeed, Statuses, enforce_retention, erase_deleted};
 use clients::{AccountsClient, IngestClient, RunsClient};
 use compute::configs::ConfigCache;
 use compute::consumer::Consumer;
@@ -34,7 +34,7 @@ const IDEMPOTENCY_SECONDS: i32 = 7 * 86_400;
 
 struct Calculator {
     runtime: Runtime,
-    accounts: AccountsClient,
+    workspaces: Arc<Statuses>,
     ingest: IngestClient,
     runs: RunsClient,
     configs: ConfigCache,
@@ -66,7 +66,7 @@ pub fn start(
 ) -> Router {
     let calculator = Arc::new(Calculator {
         runtime: runtime.clone(),
-        accounts: accounts.clone(),
+        workspaces: Statuses::start_optional(runtime, StatusFeed(accounts.clone())),
         configs: ConfigCache::new(ingest.clone()),
         ingest,
         runs,
@@ -77,10 +77,10 @@ pub fn start(
         bus.consume(lane.telemetry_queue(), Consumer { calculator: calculator.clone(), lane });
     }
     bus.consume(GROUP_EVENTS, recomputer::AttachmentHandler(calculator.clone()));
-    let jobs = JobQueue::new("recomputations", &["calculator.recomputations"]);
-    jobs.start(runtime, calculator.clone(), recomputer::work);
-    erase_deleted(runtime, "calculator", accounts.clone(), calculator.clone(), retention::erase);
-    enforce_retention(runtime, "the retention of readings", accounts, calculator.clone());
+    let jobs = JobQueue::start(runtime, "calculator");
+    jobs.work_on(recomputer::Recomputations(calculator.clone()));
+    erase_deleted(&jobs, accounts, calculator.clone(), retention::erase);
+    enforce_retention(&jobs, calculator.workspaces.clone(), calculator.clone());
     runtime.expire("the expiry of idempotency keys", |pool, now| {
         store::expire_idempotency_keys(pool, now.minus_seconds(IDEMPOTENCY_SECONDS))
     });

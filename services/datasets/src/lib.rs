@@ -13,8 +13,8 @@ use bus::Bus;
 use cache::Cache;
 pub use cache::{check_cache, clear_cache};
 use clients::{AccountsClient, IngestClient, workspaces};
-use platform::Runtime;
 use platform::outbox::Outbox;
+use platform::{JobQueue, Runtime};
 use sqlx::migrate::Migrator;
 use utoipa::openapi::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
@@ -53,6 +53,7 @@ pub fn start(
     bus.relay(outbox.clone());
     let cache = Cache::start(runtime, redis_url)?;
     let datasets = Arc::new(Datasets { runtime: runtime.clone(), ingest, outbox, cache });
-    workspaces::erase_deleted(runtime, "datasets", accounts, datasets.clone(), changes::erase);
+    let jobs = JobQueue::start(runtime, "datasets");
+    workspaces::erase_deleted(&jobs, accounts, datasets.clone(), changes::erase);
     Ok(routes().with_state(datasets).into())
 }

@@ -9,19 +9,17 @@ mod store;
 mod text;
 mod version_gate;
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use axum::Router;
 use bus::Bus;
 use clients::workspaces::{self, StatusFeed, Statuses};
 use clients::{AccountsClient, AlertsClient, DatasetsClient, IngestClient, SenderClient};
-use contracts::{ChannelId, DeliveryId, EVENTS, Timestamp};
+use contracts::{EVENTS, Timestamp};
 use outbound::{Egress, Outbound};
-use parking_lot::Mutex;
 use platform::http::PublicUrl;
 use platform::outbox::Outbox;
-use platform::{Quotas, Runtime};
+use platform::{JobQueue, Quotas, Runtime};
 use sqlx::PgPool;
 use sqlx::migrate::Migrator;
 use tokio::sync::watch;
@@ -53,7 +51,7 @@ struct Dispatcher {
     outbound: Outbound,
     /// False while this process is older than the operator allows.
     may_work: watch::Receiver<bool>,
-    running_attempts: Mutex<BTreeSet<(ChannelId, DeliveryId)>>,
+    jobs: JobQueue,
 }
 
 impl Dispatcher {
@@ -90,7 +88,7 @@ pub fn start(
         public_url,
         outbound: Outbound::new(egress, runtime.clock.clone()),
         may_work: version_gate::start(runtime),
-        running_attempts: Mutex::default(),
+        jobs: JobQueue::start(runtime, "dispatcher"),
     });
     bus.relay(dispatcher.outbox.clone());
     bus.gauge_queues();
@@ -103,13 +101,13 @@ pub fn start(
         EVENTS,
         consumer::EventConsumer(dispatcher.clone()),
     );
-    delivery::start(&dispatcher);
-    timers::start(&dispatcher);
+    dispatcher.jobs.work_on(delivery::Deliveries(dispatcher.clone()));
+    dispatcher.jobs.work_on(timers::Timers(dispatcher.clone()));
     runtime.expire("the expiry of the delivery log", |pool, now| {
         store::events::expire(pool, now.minus_seconds(LOG_KEPT_SECONDS))
     });
     let accounts = dispatcher.peers.accounts.clone();
     let pool = runtime.database.clone();
-    workspaces::erase_deleted(runtime, "dispatcher", accounts, pool, store::erase);
+    workspaces::erase_deleted(&dispatcher.jobs, accounts, pool, store::erase);
     routes::all().with_state(dispatcher).into()
 }

@@ -2,13 +2,13 @@
 
 use std::sync::LazyLock;
 
-use platform::{JobQueue, NextDue, Runtime};
+use platform::{NextDue, Runtime, Worker};
 use semver::Version;
 use tokio::sync::watch;
 
 use crate::store;
 
-/// The topic that wakes the job queues when the process may work again.
+/// The topic that wakes the job queue when the process may work again.
 pub const TOPIC: &str = "the minimum version";
 
 pub static VERSION: LazyLock<Version> =
@@ -21,8 +21,8 @@ pub fn is_recent_enough(minimum: Option<&str>) -> Result<bool, semver::Error> {
 /// Watches the minimum version. The returned value is true while this process may work.
 pub fn start(runtime: &Runtime) -> watch::Receiver<bool> {
     let (sender, receiver) = watch::channel(false);
-    let queue = JobQueue::new("the check of the minimum version", &["dispatcher.settings"]);
-    queue.start(runtime, (runtime.clone(), sender), compare_with_minimum);
+    let worker = Worker::new("the check of the minimum version", &["dispatcher.settings"]);
+    worker.start(runtime, (runtime.clone(), sender), compare_with_minimum);
     receiver
 }
 

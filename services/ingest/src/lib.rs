@@ -16,8 +16,8 @@ use decode::AcceptedTimes;
 use domain::TelemetryReceivedEvent;
 use pipeline::heartbeats::Heartbeats;
 use pipeline::{admission, body};
-use platform::Runtime;
 use platform::outbox::Outbox;
+use platform::{JobQueue, Runtime};
 use registry::{Registry, dataset_events};
 use sqlx::migrate::Migrator;
 use utoipa::openapi::OpenApi;
@@ -74,7 +74,12 @@ pub fn start(
     let outbox = Outbox::new("ingest", &runtime.clock);
     bus.relay(outbox.clone());
     let pool = runtime.database.clone();
-    workspaces::erase_deleted(runtime, "ingest", accounts.clone(), pool, store::erase);
+    workspaces::erase_deleted(
+        &JobQueue::start(runtime, "ingest"),
+        accounts.clone(),
+        pool,
+        store::erase,
+    );
     let publishers = Lane::BOTH.map(|lane| bus.publisher(lane.telemetry_queue()));
     let workspaces = Statuses::start(runtime, StatusFeed(accounts));
     let ingest = Arc::new(Ingest {

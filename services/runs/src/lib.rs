@@ -14,12 +14,13 @@ use std::time::Duration;
 
 use axum::Router;
 use bus::Bus;
+use clients::workspaces::{StatusFeed, Statuses};
 use clients::{
     AccountsClient, AlertsClient, CalculatorClient, DatasetsClient, IngestClient, workspaces,
 };
 use contracts::{Lane, Timestamp};
 pub use model::RunConfiguration;
-use platform::Runtime;
+use platform::{JobQueue, Runtime};
 use query::configs::ConfigCache;
 use query::efficiency_window::WindowCache;
 pub use query::export::RunTable;
@@ -94,8 +95,10 @@ pub fn start(
         snapshots: Semaphore::new(MAX_SNAPSHOTS),
     });
     let pool = runs.pool().clone();
-    workspaces::erase_deleted(runtime, "runs", accounts.clone(), pool, groups::erase);
-    workspaces::enforce_retention(runtime, "the retention of runs", accounts, runs.clone());
+    let jobs = JobQueue::start(runtime, "runs");
+    workspaces::erase_deleted(&jobs, accounts.clone(), pool, groups::erase);
+    let statuses = Statuses::start_optional(runtime, StatusFeed(accounts));
+    workspaces::enforce_retention(&jobs, statuses, runs.clone());
     let daily = Duration::from_secs(86_400);
     runtime.every("the report of frozen totals", daily, runs.clone(), report_frozen_totals);
     for lane in Lane::BOTH {

@@ -16,8 +16,8 @@ use bus::Bus;
 use clients::workspaces::{StatusFeed, Statuses};
 use clients::{AccountsClient, CalculatorClient, DatasetsClient, IngestClient, RunsClient};
 use outbound::{Egress, Outbound};
-use platform::Runtime;
 use platform::outbox::Outbox;
+use platform::{JobQueue, Runtime};
 use sqlx::migrate::Migrator;
 pub use store::after_restore;
 pub use store::reports::archive_head;
@@ -39,6 +39,7 @@ struct Sender {
     peers: Peers,
     outbox: Outbox,
     outbound: Outbound,
+    jobs: JobQueue,
     workspaces: Arc<Statuses>,
     archive: Archive,
     exports: Exports,
@@ -73,6 +74,7 @@ pub fn start(
         runtime: runtime.clone(),
         outbox: Outbox::new("sender", &runtime.clock),
         outbound: Outbound::new(egress, runtime.clock.clone()),
+        jobs: JobQueue::start(runtime, "sender"),
         workspaces: Statuses::start(runtime, StatusFeed(peers.accounts.clone())),
         peers,
         exports: Exports(archive.0.join("exports")),

@@ -193,10 +193,6 @@ pub struct Report {
     pub due_at: Option<Timestamp>,
     #[serde(skip)]
     pub recheck_at: Option<Timestamp>,
-    /// Set while a step is queued or running.
-    #[serde(skip)]
-    #[expect(dead_code, reason = "only the scheduler's query reads it")]
-    pub queued_until: Option<Timestamp>,
     pub created_at: Timestamp,
 }
 

@@ -143,7 +143,7 @@ async fn one_time_out_does_not_fail_a_recomputation() {
     unit.save(&reading(0, 80.0)).await;
     let lock = harness::TableLock::take(&cluster.servers, "runs.receipts").await;
     let unlock = async {
-        let timed_out = "SELECT count(*) FROM calculator.recomputations WHERE time_outs = 1";
+        let timed_out = "SELECT count(*) FROM calculator.leases WHERE failures = 1";
         cluster.servers.wait_for_count("it has timed out", timed_out, 1).await;
         drop(lock);
     };

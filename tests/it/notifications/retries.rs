@@ -197,8 +197,8 @@ async fn a_worker_whose_lease_has_ended_before_it_sends_leaves_the_delivery_to_t
     let delivery = first.api.submit(&format!("channels/{channel}/test"), &json!({})).await;
     lock.wait_until_blocking().await;
 
-    cluster.servers.sql("UPDATE dispatcher.deliveries SET leased_until = 'epoch'").await;
-    let leased = "SELECT count(*) FROM dispatcher.deliveries WHERE leased_until > now()";
+    cluster.servers.sql("DELETE FROM dispatcher.leases").await;
+    let leased = "SELECT count(*) FROM dispatcher.leases WHERE ends_at > now()";
     cluster.servers.wait_for_count("the other worker has claimed it", leased, 1).await;
     drop(lock);
     first.api.delivery(&delivery["id"], "delivered").await;

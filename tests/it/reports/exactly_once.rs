@@ -125,6 +125,6 @@ async fn on_sigterm_a_started_post_finishes_and_the_rest_stays_in_its_queue() {
     assert_eq!(sender.process.status(), None, "it left before its work was done");
     drop(lock);
     assert!(sender.process.exited().await.success());
-    assert_eq!(servers.count("SELECT count(*) FROM sender.reports WHERE accepted_at IS NOT NULL AND queued_until IS NULL").await, 1);
+    assert_eq!(servers.count("SELECT count(*) FROM sender.reports WHERE accepted_at IS NOT NULL AND id NOT IN (SELECT id FROM sender.leases)").await, 1);
     assert_eq!((servers.waiting_messages(STATEMENTS).await, adapter.exchanges().len()), (1, 1));
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use contracts::{Encoding, Timestamp, queues_for};
 use platform::outbox::Outbox;
-use platform::{JobQueue, NextDue};
+use platform::{NextDue, Worker};
 use tokio::sync::Mutex;
 
 use crate::Bus;
@@ -21,9 +21,9 @@ struct Relay {
 }
 
 pub fn start(bus: &Bus, outbox: Outbox) {
-    let queue = JobQueue::new("the outbox relay", &[&outbox.table()]);
+    let worker = Worker::new("the outbox relay", &[&outbox.table()]);
     let relay = Relay { bus: bus.clone(), outbox, links: Mutex::default() };
-    queue.start(&bus.runtime, Arc::new(relay), publish_oldest);
+    worker.start(&bus.runtime, Arc::new(relay), publish_oldest);
 }
 
 async fn publish_oldest(relay: Arc<Relay>) -> anyhow::Result<NextDue> {

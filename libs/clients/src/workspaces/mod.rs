@@ -6,7 +6,7 @@ mod statuses;
 
 pub use erasure::erase_deleted;
 pub use retention::{Expiring, enforce_retention};
-pub use statuses::{StatusFeed, Statuses};
+pub use statuses::{StatusFeed, Statuses, is_closed};
 
 /// The table whose notifications announce each change of a status, a retention or an erasure.
 const TABLE: &str = "accounts.workspaces";

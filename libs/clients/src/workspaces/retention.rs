@@ -2,18 +2,18 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use contracts::{GroupKey, Timestamp, WorkspaceId, WorkspaceStatuses, days_before};
 use parking_lot::Mutex;
-use platform::{Clock, JobQueue, NextDue, Runtime};
+use platform::{DueJobs, Job, JobQueue, Lease};
+use uuid::Uuid;
 
-use crate::AccountsClient;
+use super::Statuses;
 
 /// Removal lags the retention by this, so that the oldest reading that ingest accepts can still be saved.
 const GRACE_SECONDS: i32 = 3600;
-/// After this a round starts no further group, and the next one reads the retentions again.
-const ROUND_LENGTH: Duration = Duration::from_secs(2);
+/// How many groups to offer the queue, which takes the first that is not leased.
+const MAX_LISTED: usize = 100;
 
 /// A service that holds data to which retention applies. Each method may be cancelled at any point,
 /// and is then called again.
@@ -32,42 +32,46 @@ pub trait Expiring: Send + Sync + 'static {
     ) -> impl Future<Output = anyhow::Result<()>> + Send;
 }
 
-pub fn enforce_retention(
-    runtime: &Runtime,
-    name: &'static str,
-    accounts: AccountsClient,
-    service: Arc<impl Expiring>,
-) {
-    let worker =
-        Worker { clock: runtime.clock.clone(), accounts, service, pending: Mutex::default() };
-    JobQueue::new(name, &[super::TABLE]).start(runtime, Arc::new(worker), Worker::round);
+pub fn enforce_retention(jobs: &JobQueue, statuses: Arc<Statuses>, service: Arc<impl Expiring>) {
+    jobs.work_on(Removals { statuses, service, pending: Mutex::default() });
 }
 
-struct Worker<Service> {
-    clock: Clock,
-    accounts: AccountsClient,
+/// The removal of a group's expired data is a job, whose id is the group's key.
+struct Removals<Service> {
+    statuses: Arc<Statuses>,
     service: Arc<Service>,
     pending: Mutex<Pending>,
 }
 
-impl<Service: Expiring> Worker<Service> {
-    async fn round(self: Arc<Self>) -> anyhow::Result<NextDue> {
-        let cutoffs = cutoffs(&self.accounts.workspace_statuses().await?, self.clock.now());
-        let moved = self.pending.lock().moved(&cutoffs);
-        let mut outcome = Ok(None);
+impl<Service: Expiring> Job for Removals<Service> {
+    const NAME: &str = "retention";
+    const TOPICS: &[&str] = &[super::TABLE];
+
+    async fn due(&self, now: Timestamp, _: &[Uuid]) -> anyhow::Result<DueJobs> {
+        // The retention may have been raised a moment ago.
+        self.statuses.refresh().await?;
+        let moved = self.pending.lock().moved(&cutoffs(&self.statuses.read(), now));
+        let mut error = None;
         for (workspace, cutoff) in moved {
             match self.service.prepare(workspace, cutoff).await {
                 Ok(groups) => self.pending.lock().add(workspace, cutoff, groups),
-                Err(error) => outcome = Err(error),
+                Err(failure) => error = Some(failure),
             }
         }
-        let began = Instant::now();
-        while began.elapsed() < ROUND_LENGTH {
-            let Some((group, cutoff)) = self.pending.lock().start_next() else { return outcome };
-            self.service.remove(group, cutoff).await?;
-            self.pending.lock().finish();
+        let id = |group: GroupKey| Uuid::from_u128(group as u128);
+        let ids = Vec::from_iter(self.pending.lock().due().take(MAX_LISTED).map(id));
+        match error {
+            Some(error) if ids.is_empty() => Err(error),
+            _ => Ok(DueJobs { ids, next_at: None }),
         }
-        Ok(Some(Timestamp::EPOCH))
+    }
+
+    async fn run(&self, lease: &Lease) -> anyhow::Result<()> {
+        let group = GroupKey::try_from(lease.id::<Uuid>().as_u128())?;
+        let Some(cutoff) = self.pending.lock().start(group) else { return Ok(()) };
+        self.service.remove(group, cutoff).await?;
+        self.pending.lock().finish();
+        Ok(())
     }
 }
 
@@ -108,13 +112,18 @@ impl Pending {
         self.cutoffs.insert(workspace, cutoff);
     }
 
-    /// Picks the next group and moves it to the end, where it stays unless [`Self::finish`] is called.
-    fn start_next(&mut self) -> Option<(GroupKey, Timestamp)> {
-        let index =
-            self.groups.iter().position(|(workspace, _)| self.cutoffs.contains_key(workspace))?;
-        let (workspace, group) = self.groups.remove(index)?;
+    /// The groups whose workspace is prepared, in their order.
+    fn due(&self) -> impl Iterator<Item = GroupKey> {
+        let is_prepared = |(workspace, _): &&(WorkspaceId, _)| self.cutoffs.contains_key(workspace);
+        self.groups.iter().filter(is_prepared).map(|(_, group)| *group)
+    }
+
+    /// Returns a group's cutoff, and moves it to the end, where it stays unless [`Self::finish`] is called.
+    fn start(&mut self, group: GroupKey) -> Option<Timestamp> {
+        let index = self.groups.iter().position(|(_, pending)| *pending == group)?;
+        let (workspace, _) = self.groups.remove(index)?;
         self.groups.push_back((workspace, group));
-        Some((group, self.cutoffs[&workspace]))
+        self.cutoffs.get(&workspace).copied()
     }
 
     fn finish(&mut self) {
@@ -136,7 +145,8 @@ mod tests {
             for (workspace, cutoff) in pending.moved(&[(WORKSPACE, Timestamp(round))].into()) {
                 pending.add(workspace, cutoff, vec![1, 2, 3]);
             }
-            let (group, cutoff) = pending.start_next().unwrap();
+            let group = pending.due().next().unwrap();
+            let cutoff = pending.start(group).unwrap();
             if group != 1 {
                 pending.finish();
             }
@@ -151,7 +161,7 @@ mod tests {
             let mut pending = Pending::default();
             pending.add(WORKSPACE, Timestamp(9), vec![1]);
             pending.moved(&cutoffs);
-            assert_eq!(pending.start_next(), None);
+            assert_eq!((pending.due().count(), pending.start(1)), (0, None));
         }
     }
 }

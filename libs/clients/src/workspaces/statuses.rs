@@ -1,6 +1,8 @@
 //! Which workspaces are closed, and how long each keeps its data.
 
-use contracts::WorkspaceStatuses;
+use anyhow::ensure;
+use contracts::{WorkspaceId, WorkspaceStatuses};
+use errors::Outage;
 use parking_lot::RwLock;
 use platform::{Feed, Replica};
 
@@ -21,4 +23,10 @@ impl Feed for StatusFeed {
         *copy.write() = statuses;
         Ok(version + 1)
     }
+}
+
+/// Whether the workspace is suspended or deleted. It is an outage until the statuses are loaded.
+pub fn is_closed(statuses: &Statuses, workspace: WorkspaceId) -> anyhow::Result<bool> {
+    ensure!(statuses.is_loaded(), Outage("accounts"));
+    Ok(statuses.read().closed.contains(&workspace))
 }

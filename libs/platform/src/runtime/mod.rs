@@ -3,12 +3,12 @@
 mod cache;
 mod clock;
 pub mod files;
-mod jobs;
 mod notifications;
 mod replica;
 mod retry;
 pub mod secrets;
 pub mod trace;
+mod worker;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -17,16 +17,16 @@ use std::time::Duration;
 
 pub use cache::Cache;
 pub use clock::Clock;
-pub use jobs::{JobQueue, NextDue};
 pub use notifications::Notifications;
 use parking_lot::Mutex;
 pub use replica::{Feed, Replica};
-pub use retry::RetryPolicy;
+pub use retry::{RetryPolicy, retry_through_outage};
 use secrets::Keys;
 use sqlx::PgPool;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+pub use worker::{NextDue, Worker};
 
 /// The limit on concurrent edits. Each takes a connection for its lock and one for its handler.
 const EDITS_AT_ONCE: usize = 4;
@@ -143,8 +143,8 @@ impl Runtime {
         });
     }
 
-    /// Runs one long job in a task of its own, so that its [`JobQueue`] goes on. Shutdown waits for it.
-    pub fn spawn_job(&self, job: impl Future<Output = ()> + Send + 'static) {
+    /// Runs a job in a task of its own. Shutdown waits for it.
+    pub(crate) fn spawn_job(&self, job: impl Future<Output = ()> + Send + 'static) {
         self.tasks.spawn(job);
     }
 

@@ -7,7 +7,7 @@ use parking_lot::{RwLock, RwLockReadGuard};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::{JobQueue, Runtime};
+use super::{Runtime, Worker};
 
 /// Where a [`Replica`] gets its data.
 pub trait Feed: Send + Sync + 'static {
@@ -55,11 +55,11 @@ impl<F: Feed> Replica<F> {
             version: Mutex::default(),
             current_at: RwLock::default(),
         });
-        let mut queue = JobQueue::new(F::NAME, &[F::TABLE]);
+        let mut worker = Worker::new(F::NAME, &[F::TABLE]);
         if let Some(poll) = F::POLL {
-            queue = queue.polled_every(poll);
+            worker = worker.polled_every(poll);
         }
-        queue.start(runtime, (replica.clone(), ready), async |(replica, ready)| {
+        worker.start(runtime, (replica.clone(), ready), async |(replica, ready)| {
             replica.refresh().await?;
             ready.inspect(|ready| ready.set(true));
             Ok(None)

@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use backon::Retryable;
+use errors::is_outage;
+
 /// A back-off schedule. The waits in `first_seconds` come first. Those after them start at
 /// `later_seconds` and grow by `growth` each, up to `max_seconds`.
 #[derive(Clone, Copy)]
@@ -27,6 +30,11 @@ impl RetryPolicy {
     /// The policy for an unreachable server. It never gives up, and notices its return soon.
     pub const OUTAGE: Self = Self::growing(0.1, 2.0, 0.5);
 
+    /// The policy for background work that has failed with this error.
+    pub fn after(error: &anyhow::Error) -> Self {
+        if is_outage(error) { Self::OUTAGE } else { Self::growing(0.2, 2.0, 30.0) }
+    }
+
     /// A policy that never gives up, whose waits start at `seconds`.
     pub const fn growing(seconds: f64, growth: f64, max_seconds: f64) -> Self {
         Self {
@@ -51,6 +59,18 @@ impl RetryPolicy {
     pub fn gives_up_after(&self, failures: u32) -> bool {
         failures > self.max_retries
     }
+
+    /// Each wait in turn, for a loop that `backon` runs.
+    pub fn waits(self) -> impl Iterator<Item = Duration> {
+        (1..=self.max_retries).map(move |failures| self.wait_after(failures))
+    }
+}
+
+/// Repeats `attempt` for as long as it fails because a server is unreachable.
+pub async fn retry_through_outage<T, Attempt: Future<Output = anyhow::Result<T>>>(
+    attempt: impl FnMut() -> Attempt,
+) -> anyhow::Result<T> {
+    attempt.retry(RetryPolicy::OUTAGE.waits()).when(is_outage).await
 }
 
 #[cfg(test)]

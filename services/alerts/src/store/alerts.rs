@@ -1,10 +1,11 @@
 //! The table `alerts`: every alert that was raised.
 
 use contracts::{AlertFacts, AlertId, GroupId, RuleId, Severity, Timestamp, UserId, WorkspaceId};
+use platform::DueJobs;
 use platform::http::Search;
 use serde::Deserialize;
 use sqlx::types::Json;
-use sqlx::{PgConnection, PgExecutor, Result, query, query_as};
+use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as};
 use utoipa::IntoParams;
 use uuid::Uuid;
 
@@ -85,29 +86,42 @@ pub struct FollowUp {
     pub is_escalated: bool,
 }
 
-/// Marks one due follow-up of each alert as done, and returns what to announce.
+/// Lists the alerts whose mute has ended, or whose escalation or reminder is due.
+pub async fn due_follow_ups(pool: &PgPool, now: Timestamp) -> Result<DueJobs> {
+    query_as!(
+        DueJobs,
+        r#"SELECT coalesce(array_agg(id ORDER BY due_at) FILTER (WHERE due_at <= $1), '{}') AS "ids!",
+               min(due_at) FILTER (WHERE due_at > $1) AS next_at
+           FROM alerts.follow_ups"#,
+        now
+    )
+    .fetch_one(pool)
+    .await
+}
+
+/// Marks one due follow-up of each of the alerts as done, and returns what to announce.
 pub async fn take_follow_ups(
     transaction: &mut PgConnection,
+    ids: &[Uuid],
     now: Timestamp,
 ) -> Result<Vec<FollowUp>> {
+    // The lock comes first, so that the next statement sees an acknowledgement that it waited for.
+    query!("SELECT FROM alerts.alerts WHERE id = ANY($1) ORDER BY id FOR UPDATE", ids)
+        .execute(&mut *transaction)
+        .await?;
     query_as!(
         FollowUp,
         r#"WITH due AS (
-               SELECT a.id, step.* FROM alerts.alerts a JOIN alerts.rules r ON r.id = a.rule_id
-               LEFT JOIN alerts.vigils v ON v.rule_id = r.id, LATERAL (SELECT
-                   announced_at IS NULL AS unmuted,
-                   escalated_at IS NULL AND announced_at + make_interval(secs => (terms->>'escalateAfterSeconds')::int) <= $1 AS escalated,
-                   coalesce(reminded_at, announced_at) + make_interval(secs => (terms->>'remindEverySeconds')::int) <= $1 AS reminded) step
-               WHERE resolved_at IS NULL AND acknowledged_at IS NULL AND (muted_until IS NULL OR muted_until <= $1)
-                 AND (state->>'idle')::bool IS NOT TRUE AND (unmuted OR escalated OR reminded)
-               LIMIT 1000 FOR UPDATE OF a SKIP LOCKED)
+               SELECT id, is_unannounced AS unmuted, escalate_at <= $1 AS escalated, remind_at <= $1 AS reminded
+               FROM alerts.follow_ups WHERE id = ANY($2) AND due_at <= $1)
            UPDATE alerts.alerts a SET announced_at = coalesce(announced_at, $1),
                facts = CASE WHEN escalated THEN jsonb_set(facts, '{escalated}', 'true') ELSE facts END,
                escalated_at = CASE WHEN escalated THEN $1 ELSE escalated_at END,
                reminded_at = CASE WHEN reminded AND escalated IS NOT TRUE THEN $1 ELSE reminded_at END
            FROM due WHERE a.id = due.id
            RETURNING workspace_id, facts AS "facts: _", unmuted AS "is_unmuted!", escalated IS TRUE AS "is_escalated!""#,
-        now
+        now,
+        ids
     )
     .fetch_all(transaction)
     .await
@@ -180,22 +194,5 @@ pub async fn list(
         filter.text.as_ref().map(|words| &words.0)
     )
     .fetch_all(database)
-    .await
-}
-
-/// When the next mute ends, or the next escalation or reminder is due.
-pub async fn next_follow_up(
-    transaction: &mut PgConnection,
-    now: Timestamp,
-) -> Result<Option<Timestamp>> {
-    sqlx::query_scalar!(
-        "SELECT min(due_at) FROM alerts.alerts JOIN alerts.rules ON rules.id = rule_id, LATERAL (VALUES
-             (muted_until),
-             (announced_at + make_interval(secs => (terms->>'escalateAfterSeconds')::int)),
-             (coalesce(reminded_at, announced_at) + make_interval(secs => (terms->>'remindEverySeconds')::int))) AS times (due_at)
-         WHERE resolved_at IS NULL AND acknowledged_at IS NULL AND due_at > $1",
-        now
-    )
-    .fetch_one(transaction)
     .await
 }

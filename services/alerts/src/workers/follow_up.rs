@@ -2,32 +2,35 @@
 
 use std::sync::Arc;
 
-use contracts::{Actor, Fact};
+use contracts::{Actor, Fact, Timestamp};
+use platform::{DueJobs, Job, Lease};
+use uuid::Uuid;
 
-use crate::{Alerts, store};
+use crate::Alerts;
+use crate::store::alerts::{due_follow_ups, take_follow_ups};
 
-pub async fn announce_due(alerts: Arc<Alerts>) -> anyhow::Result<platform::NextDue> {
-    let now = alerts.now();
-    let mut transaction = alerts.pool().begin().await?;
-    let follow_ups = store::alerts::take_follow_ups(&mut transaction, now).await?;
-    let took_any = !follow_ups.is_empty();
-    for due in follow_ups {
-        let fact = match (due.is_unmuted, due.is_escalated) {
-            (true, _) => Fact::AlertRaised,
-            (_, true) => Fact::AlertEscalated,
-            _ => Fact::AlertReminded,
-        };
-        let workspace = Some(due.workspace_id);
-        alerts
-            .outbox
-            .announce(&mut transaction, workspace, &Actor::default(), fact(due.facts.0))
-            .await?;
+pub struct FollowUps(pub Arc<Alerts>);
+
+impl Job for FollowUps {
+    const NAME: &str = "the follow-up of alerts";
+    const TOPICS: &[&str] = &["alerts.alerts", "alerts.rules"];
+    const JOBS_PER_LEASE: usize = 1000;
+
+    async fn due(&self, now: Timestamp, _: &[Uuid]) -> anyhow::Result<DueJobs> {
+        Ok(due_follow_ups(self.0.pool(), now).await?)
     }
-    // One round takes a limited number, so more may be due.
-    let next_due = match took_any {
-        true => Some(now),
-        false => store::alerts::next_follow_up(&mut transaction, now).await?,
-    };
-    transaction.commit().await?;
-    Ok(next_due)
+
+    async fn run(&self, lease: &Lease) -> anyhow::Result<()> {
+        let mut transaction = self.0.pool().begin().await?;
+        for due in take_follow_ups(&mut transaction, &lease.ids, self.0.now()).await? {
+            let fact = match (due.is_unmuted, due.is_escalated) {
+                (true, _) => Fact::AlertRaised(due.facts.0),
+                (_, true) => Fact::AlertEscalated(due.facts.0),
+                _ => Fact::AlertReminded(due.facts.0),
+            };
+            let workspace = Some(due.workspace_id);
+            self.0.outbox.announce(&mut transaction, workspace, &Actor::default(), fact).await?;
+        }
+        Ok(transaction.commit().await?)
+    }
 }

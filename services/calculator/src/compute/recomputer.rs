@@ -12,9 +12,9 @@ use contracts::{
     GroupAttachedEvent, KeyName, Lane, LogId, ManualEntry, Outcome, ReceiptPart, ReceiptState,
     ReceiptStatus, Timestamp, Value,
 };
-use errors::is_outage;
+use errors::{is_outage, is_time_out};
 use indexmap::IndexMap;
-use platform::NextDue;
+use platform::{DueJobs, Job, Lease, RetryPolicy};
 use tokio::time::sleep;
 use uuid::Uuid;
 
@@ -24,43 +24,46 @@ use crate::Calculator;
 use crate::inputs::ENTRY_DEVICE;
 use crate::join::{ConfigChange, GroupMerge};
 use crate::store::entries;
-use crate::store::recomputations::{self as store, Job};
+use crate::store::recomputations::{self as store, Unfinished};
 
-const WINDOWS_PER_CLAIM: usize = 4;
+const WINDOWS_PER_STEP: usize = 4;
 const RECEIPT_PAUSE: Duration = Duration::from_millis(25);
 
-/// Advances the job that has waited longest.
-pub async fn work(calculator: Arc<Calculator>) -> anyhow::Result<NextDue> {
-    let runtime = &calculator.runtime;
-    // The row's lock keeps other calculators off this job, and ends with this process.
-    let mut claim = runtime.database.begin().await?;
-    let Some(job) = store::claim(&mut claim).await? else { return Ok(None) };
-    let (done_until, failure) = match advance_job(&calculator, &job).await {
-        Ok(reached) => (reached, None),
-        Err(error) if is_outage(&error) => return Err(error),
-        Err(fault) => {
-            if errors::is_time_out(&fault) {
-                let time_outs = store::count_time_out(&mut claim, job.id).await?;
-                if !platform::RetryPolicy::QUICK.gives_up_after(time_outs.unsigned_abs()) {
-                    claim.commit().await?;
-                    return Ok(Some(Timestamp::EPOCH));
-                }
+pub struct Recomputations(pub Arc<Calculator>);
+
+impl Job for Recomputations {
+    const NAME: &str = "recomputations";
+    const TOPICS: &[&str] = &["calculator.recomputations"];
+
+    async fn due(&self, _: Timestamp, _: &[Uuid]) -> anyhow::Result<DueJobs> {
+        Ok(DueJobs { ids: store::due(self.0.pool()).await?, next_at: None })
+    }
+
+    /// Takes one step. A time-out is retried a few times, and any other fault ends the recomputation.
+    async fn run(&self, lease: &Lease) -> anyhow::Result<()> {
+        let mut transaction = self.0.pool().begin().await?;
+        let Some(job) = store::lock(&mut transaction, lease.id()).await? else { return Ok(()) };
+        let may_retry = !RetryPolicy::QUICK.gives_up_after(lease.failures + 1);
+        let (done_until, failure) = match advance_job(&self.0, &job).await {
+            Ok(reached) => (reached, None),
+            Err(error) if is_outage(&error) || is_time_out(&error) && may_retry => {
+                return Err(error);
             }
-            (job.done_until, Some(format!("{fault:#}")))
-        }
-    };
-    store::save_progress(&mut claim, job.id, done_until, failure, runtime.clock.now()).await?;
-    claim.commit().await?;
-    Ok(Some(Timestamp::EPOCH))
+            Err(fault) => (job.done_until, Some(format!("{fault:#}"))),
+        };
+        let now = self.0.runtime.clock.now();
+        store::save_progress(&mut transaction, job.id, done_until, failure, now).await?;
+        Ok(transaction.commit().await?)
+    }
 }
 
 /// Computes a few windows and waits until their runs are saved. Returns the time up to which the job is done.
-async fn advance_job(calculator: &Calculator, job: &Job) -> anyhow::Result<Timestamp> {
+async fn advance_job(calculator: &Calculator, job: &Unfinished) -> anyhow::Result<Timestamp> {
     let horizon = retention::horizon(calculator, job.group.owner_id).await?;
     let from = job.done_until.max(horizon.unwrap_or_default());
     let mut merge = [merge_for(calculator, job, from).await?];
     let mut awaited = Vec::new();
-    for _ in 0..WINDOWS_PER_CLAIM {
+    for _ in 0..WINDOWS_PER_STEP {
         if merge[0].next_time().is_none() {
             break;
         }
@@ -90,7 +93,7 @@ async fn advance_job(calculator: &Calculator, job: &Job) -> anyhow::Result<Times
 
 async fn merge_for(
     calculator: &Calculator,
-    job: &Job,
+    job: &Unfinished,
     from: Timestamp,
 ) -> anyhow::Result<GroupMerge> {
     let Some(edit) = job.edit.clone() else {

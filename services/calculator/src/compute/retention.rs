@@ -17,8 +17,8 @@ pub async fn horizon(
     calculator: &Calculator,
     workspace: WorkspaceId,
 ) -> anyhow::Result<Option<Timestamp>> {
-    let statuses = calculator.accounts.workspace_statuses().await?;
-    Ok(statuses.horizon(workspace, calculator.runtime.clock.now()))
+    calculator.workspaces.refresh().await?;
+    Ok(calculator.workspaces.read().horizon(workspace, calculator.runtime.clock.now()))
 }
 
 pub async fn erase(calculator: Arc<Calculator>, workspace: WorkspaceId) -> anyhow::Result<()> {

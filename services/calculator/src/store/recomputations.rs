@@ -41,7 +41,8 @@ pub enum RecomputationStatus {
     Failed,
 }
 
-pub struct Job {
+/// A recomputation or an edit that has steps left.
+pub struct Unfinished {
     pub id: RecomputationId,
     pub group: GroupRef,
     pub change: ConfigChange,
@@ -103,18 +104,32 @@ pub async fn insert_edit(
     Ok(())
 }
 
-/// Locks the job that has waited longest. A group's jobs run in their order, so the last one wins.
-pub async fn claim(transaction: &mut PgConnection) -> Result<Option<Job>> {
-    query!(
-        r#"SELECT id, workspace_id, group_key, group_id, configuration_key, starts_at, ends_at, done_until, only_held, created_at,
-                edit AS "edit: Json<Edit>"
-         FROM calculator.recomputations job
+/// Lists the unfinished jobs, the one that has waited longest first. A group's jobs run in their order,
+/// so the last one wins.
+pub async fn due(pool: &PgPool) -> Result<Vec<Uuid>> {
+    sqlx::query_scalar!(
+        "SELECT id FROM calculator.recomputations job
          WHERE done_until < ends_at AND failure IS NULL AND NOT EXISTS (
              SELECT FROM calculator.recomputations
              WHERE group_key = job.group_key AND id < job.id AND done_until < ends_at AND failure IS NULL)
-         ORDER BY worked_at LIMIT 1 FOR UPDATE SKIP LOCKED"#
+         ORDER BY worked_at LIMIT 1000"
     )
-    .map(|row| Job {
+    .fetch_all(pool)
+    .await
+}
+
+/// Locks an unfinished job, so that its deletion waits for the step that is running.
+pub async fn lock(
+    transaction: &mut PgConnection,
+    id: RecomputationId,
+) -> Result<Option<Unfinished>> {
+    query!(
+        r#"SELECT id, workspace_id, group_key, group_id, configuration_key, starts_at, ends_at, done_until, only_held, created_at,
+                edit AS "edit: Json<Edit>"
+         FROM calculator.recomputations WHERE id = $1 AND done_until < ends_at AND failure IS NULL FOR UPDATE"#,
+        id.0
+    )
+    .map(|row| Unfinished {
         id: row.id.into(),
         group: GroupRef { key: row.group_key, id: row.group_id.into(), owner_id: row.workspace_id.into() },
         change: ConfigChange {
@@ -138,7 +153,7 @@ pub async fn save_progress(
     failure: Option<String>,
     now: Timestamp,
 ) -> Result<()> {
-    query!("UPDATE calculator.recomputations SET done_until = $2, failure = $3, worked_at = $4, time_outs = 0 WHERE id = $1", id.0, done_until, failure, now)
+    query!("UPDATE calculator.recomputations SET done_until = $2, failure = $3, worked_at = $4 WHERE id = $1", id.0, done_until, failure, now)
         .execute(&mut *transaction)
         .await?;
     query!("DELETE FROM calculator.recomputations WHERE id = $1 AND edit IS NOT NULL AND done_until >= ends_at", id.0)
@@ -208,11 +223,4 @@ pub async fn delete(pool: &PgPool, workspace: WorkspaceId, id: RecomputationId) 
         id.0
     );
     Ok(delete.execute(pool).await?.rows_affected() > 0)
-}
-
-/// Returns how often in a row the job has timed out now.
-pub async fn count_time_out(transaction: &mut PgConnection, id: RecomputationId) -> Result<i32> {
-    sqlx::query_scalar!("UPDATE calculator.recomputations SET time_outs = time_outs + 1 WHERE id = $1 RETURNING time_outs", id.0)
-        .fetch_one(transaction)
-        .await
 }

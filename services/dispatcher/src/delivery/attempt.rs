@@ -1,71 +1,62 @@
 //! One attempt at a delivery: find the address, count it against the limits, and send it.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
+use clients::workspaces::is_closed;
 use contracts::{Contact, OneTimeMessage, OneTimeMessageId};
-use errors::{Outage, is_outage};
+use errors::is_outage;
 use outbound::Failure;
-use platform::{RetryPolicy, trace};
-use tokio::time::{sleep, timeout};
+use platform::{retry_through_outage, trace};
+use tokio::time::timeout;
 use tracing::Instrument;
 
 use super::outcome::Outcome;
 use super::retry;
 use crate::channel::{Outgoing, Settings, encodings};
 use crate::model::{Medium, Priority, Recipient, Status};
-use crate::store::queue::{self, Claimed};
+use crate::store::queue::Claimed;
 use crate::text::{on_one_line, shortened};
 use crate::{Dispatcher, store};
 
-/// The time limit of a provider's call. It is shorter than the grace period of a shutdown.
+/// The time limit of a provider's call. It is shorter than a lease, and than the grace period of a shutdown.
 const DEADLINE: Duration = Duration::from_secs(10);
-/// How long a claim lasts, after which a dead worker's delivery is claimed again. It outlasts [`DEADLINE`].
-pub const LEASE_SECONDS: i32 = 20;
 const MAX_ERROR_BYTES: usize = 600;
 
 fn not_sent(status: Status, cause: &str) -> Outcome {
     Outcome::NotSent(status, cause.to_owned())
 }
 
-pub async fn run(dispatcher: Arc<Dispatcher>, claimed: Claimed) {
+pub async fn run(dispatcher: &Dispatcher, claimed: &Claimed<'_>) -> anyhow::Result<()> {
     let began = dispatcher.now();
     let name = claimed.event.fact.definition().name;
     let span = trace::follow(format_args!("deliver {name}"), &claimed.payload.traceparent);
-    let outcome = match dispatcher.try_to_send(&claimed).instrument(span).await {
+    let outcome = match dispatcher.try_to_send(claimed).instrument(span).await {
         Ok(outcome) => outcome,
-        // Nothing was sent. The delivery is claimed again when its lease ends.
+        // Nothing was sent. The lease runs out by itself, which lets the channel's other deliveries pass.
         Err(error) if is_outage(&error) => {
-            return tracing::debug!(error = format!("{error:#}"), "an outage delays a delivery");
+            tracing::debug!(error = format!("{error:#}"), "an outage delays a delivery");
+            claimed.lease.detach();
+            return Ok(());
         }
         Err(error) if errors::is_time_out(&error) => {
             Outcome::Attempted(Medium::Machine, Err(Failure::transient(error.to_string())))
         }
         Err(error) => Outcome::NotSent(Status::Failed, format!("{error:#}")),
     };
-    // An outcome that is lost means a second message, so this waits for the database.
-    let mut failures = 0;
-    while let Err(error) = dispatcher.record_outcome(&claimed, &outcome, began).await {
-        failures += 1;
-        let wait = sleep(RetryPolicy::OUTAGE.wait_after(failures));
-        if !is_outage(&error)
-            || dispatcher.runtime.stopping.run_until_cancelled(wait).await.is_none()
-        {
-            let error = format!("{error:#}");
-            return tracing::error!(delivery = %claimed.id, error, "cannot record an outcome");
-        }
-    }
+    let record = || dispatcher.record_outcome(claimed, &outcome, began);
+    retry_through_outage(record).await.context("cannot record an outcome")
 }
 
 impl Dispatcher {
-    async fn try_to_send(&self, claimed: &Claimed) -> anyhow::Result<Outcome> {
+    async fn try_to_send(&self, claimed: &Claimed<'_>) -> anyhow::Result<Outcome> {
         let Claimed { event, payload, .. } = claimed;
         if claimed.status == Status::Waiting && retry::is_too_old(claimed.created_at, self.now()) {
             return Ok(not_sent(Status::Failed, "it has waited for a day"));
         }
-        ensure!(self.workspaces.is_loaded(), Outage("accounts"));
-        if event.owner_id.is_some_and(|id| self.workspaces.read().closed.contains(&id)) {
+        if let Some(workspace) = event.owner_id
+            && is_closed(&self.workspaces, workspace)?
+        {
             return Ok(not_sent(Status::Held, "the workspace is suspended or deleted"));
         }
         let channel = store::channels::by_id(self.pool(), claimed.channel).await?;
@@ -132,8 +123,7 @@ impl Dispatcher {
         }
 
         // The lookups above may have outlasted the lease, and the call must fit into it.
-        let lease_end = self.now().plus_seconds(LEASE_SECONDS);
-        if !queue::renew_lease(self.pool(), claimed, lease_end).await? {
+        if !claimed.lease.renew(self.pool()).await? {
             return Ok(Outcome::TakenOver);
         }
         let sent = timeout(DEADLINE, provider.send(&self.outbound, &message)).await;
@@ -178,7 +168,7 @@ impl Dispatcher {
 
 fn fill_in_address(
     contact: Option<Contact>,
-    claimed: &Claimed,
+    claimed: &Claimed<'_>,
     medium: Medium,
     message: &mut Outgoing,
 ) -> Result<(), &'static str> {

@@ -22,7 +22,7 @@ impl Dispatcher {
     /// A replay is exempt from the storm limit only.
     pub async fn count_against_limits(
         &self,
-        claimed: &Claimed,
+        claimed: &Claimed<'_>,
         medium: Medium,
         address: &str,
         settings: &DispatchSettings,

@@ -6,41 +6,44 @@ mod outcome;
 mod retry;
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use platform::{JobQueue, NextDue};
+use contracts::Timestamp;
+use platform::{DueJobs, Job, Lease};
+use uuid::Uuid;
 
-use self::attempt::LEASE_SECONDS;
-use crate::{Dispatcher, store, version_gate};
+use crate::store::queue;
+use crate::{Dispatcher, version_gate};
 
 /// Each channel has its own limit of running attempts, so a dead channel holds up no other.
 const MAX_RUNNING_PER_CHANNEL: i64 = 4;
-const DELIVERIES: &str = "dispatcher.deliveries";
 
-pub fn start(dispatcher: &Arc<Dispatcher>) {
-    let topics = [DELIVERIES, "dispatcher.channels", "dispatcher.settings", version_gate::TOPIC];
-    let queue = JobQueue::new("deliveries", &topics);
-    queue.start(&dispatcher.runtime, dispatcher.clone(), start_attempts);
-}
+pub struct Deliveries(pub Arc<Dispatcher>);
 
-async fn start_attempts(dispatcher: Arc<Dispatcher>) -> anyhow::Result<NextDue> {
-    if !*dispatcher.may_work.borrow() {
-        return Ok(None);
+impl Job for Deliveries {
+    const NAME: &str = "deliveries";
+    const TOPICS: &[&str] = &[
+        "dispatcher.deliveries",
+        "dispatcher.channels",
+        "dispatcher.settings",
+        version_gate::TOPIC,
+    ];
+    const LEASES_AT_ONCE: usize = usize::MAX;
+    /// An outcome that is lost means a second message, so an attempt waits long for the database.
+    const DEADLINE: Duration = Duration::from_secs(86_400);
+    const FINISHES_AT_SHUTDOWN: bool = true;
+
+    async fn due(&self, now: Timestamp, running: &[Uuid]) -> anyhow::Result<DueJobs> {
+        if !*self.0.may_work.borrow() {
+            return Ok(DueJobs::default());
+        }
+        Ok(queue::due(self.0.pool(), MAX_RUNNING_PER_CHANNEL, running, now).await?)
     }
-    let runtime = &dispatcher.runtime;
-    let now = runtime.clock.now();
-    let running = Vec::from_iter(dispatcher.running_attempts.lock().iter().copied());
-    let lease = now..now.plus_seconds(LEASE_SECONDS);
-    let due = store::queue::claim(&runtime.database, MAX_RUNNING_PER_CHANNEL, &running, lease);
-    for claimed in due.await? {
-        let key = (claimed.channel, claimed.id);
-        dispatcher.running_attempts.lock().insert(key);
-        let dispatcher = dispatcher.clone();
-        runtime.spawn_job(async move {
-            // A task of its own, so that a panic also frees the channel for another attempt.
-            tokio::spawn(attempt::run(dispatcher.clone(), claimed)).await.ok();
-            dispatcher.running_attempts.lock().remove(&key);
-            dispatcher.runtime.notifications.wake(DELIVERIES);
-        });
+
+    async fn run(&self, lease: &Lease) -> anyhow::Result<()> {
+        match queue::find_due(self.0.pool(), lease, self.0.now()).await? {
+            Some(claimed) => attempt::run(&self.0, &claimed).await,
+            None => Ok(()),
+        }
     }
-    Ok(store::queue::next_due(&runtime.database, now).await?)
 }

@@ -22,7 +22,7 @@ pub enum Outcome {
 impl Dispatcher {
     pub async fn record_outcome(
         &self,
-        claimed: &Claimed,
+        claimed: &Claimed<'_>,
         outcome: &Outcome,
         began: contracts::Timestamp,
     ) -> anyhow::Result<()> {
@@ -70,8 +70,15 @@ impl Dispatcher {
             error: error.cloned(),
             milliseconds: (now.0 - began.0) / 1000,
         };
-        queue::record_attempt(&mut transaction, claimed, attempts, due_at, &attempt).await?;
+        // A process that has lost its lease records only a success, which also stops the other's attempt.
+        if status == Status::Delivered {
+            self.jobs.revoke(&mut *transaction, claimed.id.0).await?;
+        }
+        if status == Status::Delivered || claimed.lease.release(&mut *transaction).await? {
+            queue::record_attempt(&mut transaction, claimed, attempts, due_at, &attempt).await?;
+        }
         transaction.commit().await?;
+        claimed.lease.detach();
         metrics::counter!("heatbalance_delivery_outcomes_total", "status" => format!("{status:?}").to_lowercase()).increment(1);
         Ok(())
     }
@@ -81,7 +88,7 @@ impl Dispatcher {
     async fn emit_chained_event(
         &self,
         transaction: &mut sqlx::PgConnection,
-        claimed: &Claimed,
+        claimed: &Claimed<'_>,
         chained: &ChainedEvent,
     ) -> anyhow::Result<()> {
         let event = &claimed.event;

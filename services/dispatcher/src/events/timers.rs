@@ -2,33 +2,40 @@
 
 use std::sync::Arc;
 
-use contracts::Event;
-use platform::{JobQueue, NextDue};
+use contracts::{Event, Timestamp};
+use platform::{DueJobs, Job, Lease};
+use uuid::Uuid;
 
 use crate::{Dispatcher, store, version_gate};
 
-pub fn start(dispatcher: &Arc<Dispatcher>) {
-    let queue = JobQueue::new("timers", &["dispatcher.timers", version_gate::TOPIC]);
-    queue.start(&dispatcher.runtime, dispatcher.clone(), fire_due);
-}
+pub struct Timers(pub Arc<Dispatcher>);
 
-/// Moves due timers to the outbox in one transaction, so each fires once however many dispatchers run.
-async fn fire_due(dispatcher: Arc<Dispatcher>) -> anyhow::Result<NextDue> {
-    let now = dispatcher.now();
-    if !*dispatcher.may_work.borrow() {
-        return Ok(None);
-    }
-    let mut transaction = dispatcher.pool().begin().await?;
-    for event in store::timers::take_due(&mut transaction, now).await? {
-        match serde_json::from_str::<Event>(&event) {
-            Ok(mut event) => {
-                event.timestamp = dispatcher.now();
-                dispatcher.outbox.add(&mut transaction, &event).await?;
-            }
-            // It is passed on unparsed, to reach a dispatcher that can read it or to be parked.
-            Err(_) => dispatcher.outbox.add_text(&mut transaction, "WorkspaceEvent", event).await?,
+impl Job for Timers {
+    const NAME: &str = "timers";
+    const TOPICS: &[&str] = &["dispatcher.timers", version_gate::TOPIC];
+    const JOBS_PER_LEASE: usize = 500;
+
+    async fn due(&self, now: Timestamp, _: &[Uuid]) -> anyhow::Result<DueJobs> {
+        if !*self.0.may_work.borrow() {
+            return Ok(DueJobs::default());
         }
+        Ok(store::timers::due(self.0.pool(), now).await?)
     }
-    transaction.commit().await?;
-    Ok(store::timers::next_due(dispatcher.pool(), now).await?)
+
+    /// Moves the timers to the outbox in one transaction, so each fires once.
+    async fn run(&self, lease: &Lease) -> anyhow::Result<()> {
+        let outbox = &self.0.outbox;
+        let mut transaction = self.0.pool().begin().await?;
+        for event in store::timers::take_due(&mut transaction, &lease.ids, self.0.now()).await? {
+            match serde_json::from_str::<Event>(&event) {
+                Ok(mut event) => {
+                    event.timestamp = self.0.now();
+                    outbox.add(&mut transaction, &event).await?;
+                }
+                // It is passed on unparsed, to reach a dispatcher that can read it or to be parked.
+                Err(_) => outbox.add_text(&mut transaction, "WorkspaceEvent", event).await?,
+            }
+        }
+        Ok(transaction.commit().await?)
+    }
 }

@@ -33,7 +33,7 @@ pub async fn delete(pool: &PgPool, id: ChannelId) -> Result<()> {
         .execute(&mut *transaction)
         .await?;
     query!(
-        "UPDATE dispatcher.deliveries SET status = 'failed', due_at = NULL, leased_until = 'epoch', last_error = 'the channel was deleted'
+        "UPDATE dispatcher.deliveries SET status = 'failed', due_at = NULL, last_error = 'the channel was deleted'
          WHERE channel_id = $1 AND due_at IS NOT NULL",
         id.0
     )

@@ -1,11 +1,10 @@
-//! The table `deliveries` as a queue, from which workers claim rows under a lease.
+//! The table `deliveries` as jobs: which are due, and how each attempt ended.
 
-use std::ops::Range;
-
+use anyhow::Context;
 use contracts::{Actor, ChannelId, DeliveryId, Event, Timestamp, WorkspaceId};
-use parking_lot::Mutex;
+use platform::{DueJobs, Lease};
 use sqlx::types::Json;
-use sqlx::{PgConnection, PgPool, Result, query};
+use sqlx::{PgConnection, PgPool, Result, query, query_as};
 use uuid::Uuid;
 
 use crate::model::{Attempt, NewDelivery, Payload, Priority, Status};
@@ -43,7 +42,7 @@ pub async fn insert(
 }
 
 /// A delivery that this process has leased.
-pub struct Claimed {
+pub struct Claimed<'a> {
     pub id: DeliveryId,
     pub channel: ChannelId,
     pub event: Event,
@@ -55,98 +54,78 @@ pub struct Claimed {
     pub counted: bool,
     pub replayed: bool,
     pub created_at: Timestamp,
-    leased_until: Mutex<Timestamp>,
+    pub lease: &'a Lease,
 }
 
-/// Leases due deliveries, by priority and then by age, until each channel has `max_per_channel` with those
-/// that this process is `running`. None overtakes a pending one on the same subject to the same recipient.
-pub async fn claim(
+/// Lists due deliveries that are not leased, by priority and then by age, until each channel has `max_per_channel`
+/// with those that are `running`. None overtakes a pending one on the same subject to the same recipient.
+pub async fn due(
     pool: &PgPool,
     max_per_channel: i64,
-    running: &[(ChannelId, DeliveryId)],
-    lease: Range<Timestamp>,
-) -> anyhow::Result<Vec<Claimed>> {
-    let (channels, running_ids): (Vec<_>, Vec<_>) = running.iter().copied().unzip();
-    let rows = query!(
-        r#"WITH open AS MATERIALIZED (
-               SELECT c.id, $1::int8 - cardinality(array_positions($2::uuid[], c.id)) AS free
-               FROM dispatcher.channels c, dispatcher.settings
+    running: &[Uuid],
+    now: Timestamp,
+) -> Result<DueJobs> {
+    query_as!(
+        DueJobs,
+        r#"WITH busy AS (SELECT channel_id, count(*) FROM dispatcher.deliveries WHERE id = ANY($2) GROUP BY 1),
+           open AS MATERIALIZED (
+               SELECT c.id, greatest($1 - coalesce(count, 0), 0) AS free
+               FROM dispatcher.settings, dispatcher.channels c LEFT JOIN busy ON channel_id = c.id
                WHERE NOT paused AND not_before <= $3
                  AND (SELECT min(due_at) FROM dispatcher.deliveries WHERE channel_id = c.id) <= $3),
            due AS (
-               SELECT next.id FROM open, LATERAL (
-                   SELECT id FROM dispatcher.deliveries d WHERE channel_id = open.id AND due_at <= $3 AND leased_until <= $3 AND id <> ALL($5)
+               SELECT next.* FROM open, LATERAL (
+                   SELECT id, priority FROM dispatcher.deliveries d WHERE channel_id = open.id AND due_at <= $3 AND id <> ALL($2)
+                     AND NOT EXISTS (SELECT FROM dispatcher.leases WHERE id = d.id AND ends_at > $3 OFFSET 0)
                      AND NOT EXISTS (
                          SELECT FROM dispatcher.deliveries
                          WHERE aggregate_id = d.aggregate_id AND id < d.id AND due_at IS NOT NULL AND status = 'pending'
                            AND channel_id = d.channel_id AND recipient IS NOT DISTINCT FROM d.recipient AND event_id <> d.event_id
                          OFFSET 0)
-                   ORDER BY priority DESC, id LIMIT free FOR UPDATE SKIP LOCKED) next)
-           UPDATE dispatcher.deliveries d SET leased_until = $4 FROM dispatcher.events e
-           WHERE d.id = ANY(ARRAY(SELECT id FROM due)) AND e.id = event_id
-           RETURNING d.id, channel_id AS "channel!", parcel AS "parcel: serde_json::Value", priority AS "priority: Priority",
-               status AS "status: Status", attempts, counted, replayed, created_at,
-               event_id, e.workspace_id, at, actor AS "actor: Json<Actor>", fact"#,
+                   ORDER BY priority DESC, id LIMIT free) next)
+           SELECT ARRAY(SELECT id FROM due ORDER BY priority DESC, id) AS "ids!",
+               min(CASE WHEN not_before > $3 THEN not_before
+                   ELSE (SELECT min(due_at) FROM dispatcher.deliveries WHERE channel_id = c.id AND due_at > $3) END) AS next_at
+           FROM dispatcher.channels c"#,
         max_per_channel,
-        &channels as _,
-        lease.start,
-        lease.end,
-        &running_ids as _
-    );
-    let mut claimed = Vec::new();
-    for row in rows.fetch_all(pool).await? {
-        // A delivery that a later release wrote is left to a worker that can read it.
-        let (Ok(fact), Ok(payload)) =
-            (serde_json::from_str(&row.fact), serde_json::from_value(row.parcel))
-        else {
-            tracing::warn!(delivery = %row.id, "this release cannot read a delivery");
-            continue;
-        };
-        let workspace = row.workspace_id.map(WorkspaceId);
-        claimed.push(Claimed {
-            id: row.id.into(),
-            channel: row.channel.into(),
-            event: Event::new(row.event_id.into(), row.at, workspace, row.actor.0, fact),
-            payload,
-            priority: row.priority,
-            status: row.status,
-            attempts: row.attempts,
-            counted: row.counted,
-            replayed: row.replayed,
-            created_at: row.created_at,
-            leased_until: Mutex::new(lease.end),
-        });
-    }
-    claimed.sort_by_key(|claimed| (-(claimed.priority as i16), claimed.id));
-    Ok(claimed)
-}
-
-/// When the next delivery is due, or the next channel's pause ends.
-pub async fn next_due(pool: &PgPool, now: Timestamp) -> Result<Option<Timestamp>> {
-    sqlx::query_scalar!(
-        "SELECT min(CASE WHEN not_before > $1 THEN not_before
-             ELSE (SELECT min(due_at) FROM dispatcher.deliveries WHERE channel_id = c.id AND due_at > $1) END)
-         FROM dispatcher.channels c",
+        running,
         now
     )
     .fetch_one(pool)
     .await
 }
 
-/// Returns false if another worker has claimed the delivery since.
-pub async fn renew_lease(pool: &PgPool, claimed: &Claimed, until: Timestamp) -> Result<bool> {
-    let leased_until = *claimed.leased_until.lock();
-    let renew = query!(
-        "UPDATE dispatcher.deliveries SET leased_until = $3 WHERE id = $1 AND leased_until = $2",
-        claimed.id.0,
-        leased_until,
-        until
+/// Reads a leased delivery, unless it is no longer due.
+pub async fn find_due<'a>(
+    pool: &PgPool,
+    lease: &'a Lease,
+    now: Timestamp,
+) -> anyhow::Result<Option<Claimed<'a>>> {
+    let select = query!(
+        r#"SELECT d.id, channel_id AS "channel!", parcel, priority AS "priority: Priority", status AS "status: Status",
+               attempts, counted, replayed, created_at, event_id, e.workspace_id, at, actor AS "actor: Json<Actor>", fact
+           FROM dispatcher.deliveries d JOIN dispatcher.events e ON e.id = event_id WHERE d.id = $1 AND due_at <= $2"#,
+        lease.id::<Uuid>(),
+        now
     );
-    let is_renewed = renew.execute(pool).await?.rows_affected() > 0;
-    if is_renewed {
-        *claimed.leased_until.lock() = until;
-    }
-    Ok(is_renewed)
+    let Some(row) = select.fetch_optional(pool).await? else { return Ok(None) };
+    // A delivery that a later release wrote is retried until a process can read it.
+    const UNREADABLE: &str = "this release cannot read the delivery";
+    let fact = serde_json::from_str(&row.fact).ok().context(UNREADABLE)?;
+    let workspace = row.workspace_id.map(WorkspaceId);
+    Ok(Some(Claimed {
+        id: row.id.into(),
+        channel: row.channel.into(),
+        event: Event::new(row.event_id.into(), row.at, workspace, row.actor.0, fact),
+        payload: serde_json::from_value(row.parcel).ok().context(UNREADABLE)?,
+        priority: row.priority,
+        status: row.status,
+        attempts: row.attempts,
+        counted: row.counted,
+        replayed: row.replayed,
+        created_at: row.created_at,
+        lease,
+    }))
 }
 
 pub async fn mark_counted(transaction: &mut PgConnection, id: DeliveryId) -> Result<()> {
@@ -156,21 +135,19 @@ pub async fn mark_counted(transaction: &mut PgConnection, id: DeliveryId) -> Res
         .map(drop)
 }
 
-/// Records an attempt and ends the lease. A worker that has lost its lease can record only a success.
+/// Records an attempt. Only a success changes a delivery that has ended meanwhile.
 pub async fn record_attempt(
     transaction: &mut PgConnection,
-    claimed: &Claimed,
+    claimed: &Claimed<'_>,
     attempts: i32,
     due_at: Option<Timestamp>,
     attempt: &Attempt,
 ) -> Result<()> {
-    let leased_until = *claimed.leased_until.lock();
     query!(
-        "UPDATE dispatcher.deliveries SET status = $3, attempts = attempts + $4, due_at = $5, leased_until = 'epoch',
-             last_error = $6, history = history || $7::jsonb, counted = counted AND $3 <> 'delivered'
-         WHERE id = $1 AND (leased_until = $2 OR $3 = 'delivered' AND status <> 'delivered')",
+        "UPDATE dispatcher.deliveries SET status = $2, attempts = attempts + $3, due_at = $4,
+             last_error = $5, history = history || $6::jsonb, counted = counted AND $2 <> 'delivered'
+         WHERE id = $1 AND (due_at IS NOT NULL OR $2 = 'delivered' AND status <> 'delivered')",
         claimed.id.0,
-        leased_until,
         attempt.outcome as Status,
         attempts - claimed.attempts,
         due_at,

@@ -2,7 +2,9 @@
 
 use anyhow::Result;
 use contracts::{Actor, Event, Timestamp, UserId, WorkspaceId};
-use sqlx::{PgConnection, PgPool, query, query_scalar};
+use platform::DueJobs;
+use sqlx::{PgConnection, PgPool, query, query_as, query_scalar};
+use uuid::Uuid;
 
 #[derive(Clone, Copy)]
 pub struct Key<'a> {
@@ -75,18 +77,27 @@ pub async fn cancel(transaction: &mut PgConnection, key: Key<'_>) -> Result<bool
     Ok(delete.execute(transaction).await?.rows_affected() == 1)
 }
 
-pub async fn next_due(pool: &PgPool, now: Timestamp) -> sqlx::Result<Option<Timestamp>> {
-    query_scalar!("SELECT min(due_at) FROM dispatcher.timers WHERE due_at > $1", now)
-        .fetch_one(pool)
-        .await
+pub async fn due(pool: &PgPool, now: Timestamp) -> sqlx::Result<DueJobs> {
+    query_as!(
+        DueJobs,
+        r#"SELECT ARRAY(SELECT id FROM dispatcher.timers WHERE due_at <= $1 ORDER BY due_at LIMIT 2000) AS "ids!",
+               (SELECT min(due_at) FROM dispatcher.timers WHERE due_at > $1) AS next_at"#,
+        now
+    )
+    .fetch_one(pool)
+    .await
 }
 
-/// Deletes due timers, and returns their events, the earliest first.
-pub async fn take_due(transaction: &mut PgConnection, now: Timestamp) -> sqlx::Result<Vec<String>> {
+/// Deletes those of the timers that are due, and returns their events, the earliest first.
+pub async fn take_due(
+    transaction: &mut PgConnection,
+    ids: &[Uuid],
+    now: Timestamp,
+) -> sqlx::Result<Vec<String>> {
     query_scalar!(
-        "WITH due AS (SELECT ctid FROM dispatcher.timers WHERE due_at <= $1 ORDER BY due_at LIMIT 500 FOR UPDATE SKIP LOCKED),
-              taken AS (DELETE FROM dispatcher.timers WHERE ctid = ANY(ARRAY(SELECT ctid FROM due)) RETURNING due_at, event)
+        "WITH taken AS (DELETE FROM dispatcher.timers WHERE id = ANY($1) AND due_at <= $2 RETURNING due_at, event)
          SELECT event FROM taken ORDER BY due_at",
+        ids,
         now
     )
     .fetch_all(transaction)

@@ -24,8 +24,5 @@ pub async fn erase(pool: &PgPool, workspace: WorkspaceId) -> anyhow::Result<()> 
 /// Deletes exports and releases queued steps, since a backup holds neither their files nor the queues.
 pub async fn after_restore(pool: &PgPool) -> sqlx::Result<()> {
     query!("DELETE FROM sender.reports WHERE kind IN ('runs', 'readings')").execute(pool).await?;
-    query!("UPDATE sender.reports SET queued_until = NULL WHERE queued_until IS NOT NULL")
-        .execute(pool)
-        .await
-        .map(drop)
+    query!("DELETE FROM sender.leases").execute(pool).await.map(drop)
 }

@@ -1,6 +1,7 @@
 //! Monthly schedules, and their queries.
 
 use contracts::{DestinationId, GroupId, ScheduleId, Timestamp, UserId, WorkspaceId};
+use platform::DueJobs;
 use serde::Serialize;
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as};
 use utoipa::ToSchema;
@@ -83,10 +84,30 @@ pub async fn list(
     .await
 }
 
-pub async fn claim(transaction: &mut PgConnection, now: Timestamp) -> Result<Option<Schedule>> {
-    query_as!(Schedule, "SELECT * FROM sender.schedules WHERE due_at <= $1 ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED", now)
-        .fetch_optional(transaction)
-        .await
+pub async fn due(pool: &PgPool, now: Timestamp) -> Result<DueJobs> {
+    query_as!(
+        DueJobs,
+        r#"SELECT ARRAY(SELECT id FROM sender.schedules WHERE due_at <= $1 ORDER BY due_at LIMIT 1000) AS "ids!",
+               (SELECT min(due_at) FROM sender.schedules WHERE due_at > $1) AS next_at"#,
+        now
+    )
+    .fetch_one(pool)
+    .await
+}
+
+pub async fn lock_due(
+    transaction: &mut PgConnection,
+    id: ScheduleId,
+    now: Timestamp,
+) -> Result<Option<Schedule>> {
+    query_as!(
+        Schedule,
+        "SELECT * FROM sender.schedules WHERE id = $1 AND due_at <= $2 FOR UPDATE",
+        id.0,
+        now
+    )
+    .fetch_optional(transaction)
+    .await
 }
 
 /// Returns the end of the period of the schedule's report for that month.
@@ -115,10 +136,4 @@ pub async fn delete(
         id.0
     );
     Ok(delete.execute(database).await?.rows_affected() > 0)
-}
-
-pub async fn next_due(transaction: &mut PgConnection, now: Timestamp) -> Result<Option<Timestamp>> {
-    sqlx::query_scalar!("SELECT min(due_at) FROM sender.schedules WHERE due_at > $1", now)
-        .fetch_one(transaction)
-        .await
 }

@@ -1,55 +1,41 @@
 //! The queries that advance a report by one step. Each names the state that it starts from, so a repeat changes nothing.
 
-use std::ops::Range;
-
-use contracts::{ReportId, ReportLane, Timestamp};
+use contracts::{ReportId, ReportStep, Timestamp};
+use platform::DueJobs;
 use platform::secrets::sha256;
-use sqlx::{PgConnection, PgPool, Result, query, query_scalar};
+use sqlx::{PgConnection, PgPool, Result, query, query_as, query_scalar};
+use uuid::Uuid;
 
 use crate::archive::Link;
 use crate::report::{RenderedDocument, Report, Standing, Status};
 
-pub async fn next_due(pool: &PgPool, now: Timestamp) -> Result<Option<Timestamp>> {
-    query_scalar!("SELECT min(least(due_at, recheck_at)) FROM sender.reports WHERE least(due_at, recheck_at) > $1", now)
-        .fetch_one(pool)
-        .await
-}
-
-/// Leases the reports that are due, so that at most `max_queued` are queued at once. The limit applies
-/// separately to issuing, to rechecking and to sending to each destination, in each lane and workspace.
-pub async fn lease_due(
-    transaction: &mut PgConnection,
-    max_queued: i64,
-    lease: Range<Timestamp>,
-) -> Result<Vec<(ReportId, ReportLane)>> {
-    // The lock keeps two schedulers from exceeding the limit together.
-    query!("SELECT FROM pg_advisory_xact_lock(hashtext('sender.agenda'))")
-        .execute(&mut *transaction)
-        .await?;
-    query!(
-        "UPDATE sender.reports SET queued_until = $2 WHERE id IN (
-             SELECT id FROM (
-                 SELECT id, coalesce(queued_until > $1, false) AS is_queued, row_number() OVER (
-                     PARTITION BY lane, workspace_id,
-                         CASE WHEN status = 'pending' THEN '' WHEN due_at <= $1 THEN destination_id::text END
-                     ORDER BY coalesce(queued_until > $1, false) DESC, least(due_at, recheck_at)) AS place
-                 FROM sender.reports WHERE least(due_at, recheck_at) <= $1 OR queued_until > $1) AS due
-             WHERE place <= $3 AND NOT is_queued)
-         RETURNING id, lane",
-        lease.start,
-        lease.end,
+/// Lists the reports that are due and not leased, so that at most `max_queued` are queued at once. The limit
+/// applies separately to issuing, to rechecking and to sending to each destination, in each lane and workspace.
+pub async fn due(pool: &PgPool, max_queued: i64, now: Timestamp) -> Result<DueJobs> {
+    query_as!(
+        DueJobs,
+        r#"WITH queued AS (SELECT ARRAY(SELECT id FROM sender.leases WHERE ends_at > $1) AS ids),
+           due AS (
+               SELECT id, id = ANY(ids) AS is_queued, row_number() OVER (
+                   PARTITION BY lane, workspace_id,
+                       CASE WHEN status = 'pending' THEN '' WHEN due_at <= $1 THEN destination_id::text END
+                   ORDER BY id = ANY(ids) DESC, least(due_at, recheck_at), id) AS place
+               FROM queued, sender.reports
+               WHERE least(due_at, recheck_at) <= $1 OR id = ANY((SELECT ids FROM queued)::uuid[]))
+           SELECT ARRAY(SELECT id FROM due WHERE place <= $2 AND NOT is_queued ORDER BY place) AS "ids!",
+               (SELECT min(least(due_at, recheck_at)) FROM sender.reports WHERE least(due_at, recheck_at) > $1) AS next_at"#,
+        now,
         max_queued
     )
-    .map(|row| (row.id, row.lane))
-    .fetch_all(transaction)
+    .fetch_one(pool)
     .await
 }
 
-pub async fn release_lease(pool: &PgPool, id: ReportId) -> Result<()> {
-    query!("UPDATE sender.reports SET queued_until = NULL WHERE id = $1", id.0)
-        .execute(pool)
+/// The message that queues each report's next step.
+pub async fn messages(transaction: &mut PgConnection, ids: &[Uuid]) -> Result<Vec<ReportStep>> {
+    query_as!(ReportStep, "SELECT id AS report_id, lane FROM sender.reports WHERE id = ANY($1) ORDER BY least(due_at, recheck_at)", ids)
+        .fetch_all(transaction)
         .await
-        .map(drop)
 }
 
 /// Delays the step or recheck that is due, without counting a retry.

@@ -4,13 +4,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::ensure;
 use bus::Handler;
+use clients::workspaces::is_closed;
 use contracts::ReportStep;
-use errors::{Outage, is_outage};
+use errors::is_outage;
 use tokio::sync::Semaphore;
 
 use super::outcome::Outcome;
+use super::scheduler::step_taken;
 use crate::Sender;
 use crate::report::{Report, Status};
 use crate::store::{reports, steps};
@@ -29,8 +30,7 @@ impl LaneWorker {
     async fn step(&self, report: &Report) -> anyhow::Result<()> {
         let sender = &self.sender;
         let now = sender.now();
-        ensure!(sender.workspaces.is_loaded(), Outage("accounts"));
-        if sender.workspaces.read().closed.contains(&report.workspace_id) {
+        if is_closed(&sender.workspaces, report.workspace_id)? {
             return Ok(steps::defer(sender.pool(), report.id, now.plus_seconds(60)).await?);
         }
         if report.due_at.is_some_and(|at| at <= now) {
@@ -77,7 +77,7 @@ impl Handler for LaneWorker {
             if let Some(report) = reports::by_id(pool, report_id).await? {
                 self.step(&report).await?;
             }
-            steps::release_lease(pool, report_id).await?;
+            step_taken(&self.sender, report_id).await?;
         }
         Ok(())
     }
@@ -88,7 +88,7 @@ impl Handler for LaneWorker {
             let report = reports::by_id(pool, report_id).await?;
             if let Some(report) = report.filter(|report| report.due_at.is_some()) {
                 self.sender.record_outcome(&report, Outcome::fail(cause)).await?;
-                steps::release_lease(pool, report_id).await?;
+                step_taken(&self.sender, report_id).await?;
             }
         }
         Ok(())

@@ -14,7 +14,6 @@ use std::sync::Arc;
 use bus::Bus;
 use clients::workspaces::erase_deleted;
 use contracts::{REPORT_QUEUES, WorkspaceId};
-use platform::JobQueue;
 
 use crate::{Sender, store};
 
@@ -28,10 +27,8 @@ pub fn start(sender: &Arc<Sender>, bus: &Bus) {
     for queue in REPORT_QUEUES {
         bus.consume(queue, lane::LaneWorker::new(sender.clone()));
     }
-    let steps = JobQueue::new("the steps of reports", &["sender.reports"]);
-    steps.start(runtime, sender.clone(), scheduler::queue_steps);
-    let schedules = JobQueue::new("monthly reports", &["sender.schedules"]);
-    schedules.start(runtime, sender.clone(), monthly::order_due);
+    sender.jobs.work_on(scheduler::ReportSteps(sender.clone()));
+    sender.jobs.work_on(monthly::MonthlyReports(sender.clone()));
     runtime.every(
         "the check for changed histories",
         staleness_check::HISTORY_CHECK_INTERVAL,
@@ -39,7 +36,7 @@ pub fn start(sender: &Arc<Sender>, bus: &Bus) {
         staleness_check::recheck_old_reports,
     );
     runtime.every("the expiry of exports", export::EXPIRY_INTERVAL, sender.clone(), export::expire);
-    erase_deleted(runtime, "sender", sender.peers.accounts.clone(), sender.clone(), erase);
+    erase_deleted(&sender.jobs, sender.peers.accounts.clone(), sender.clone(), erase);
 }
 
 async fn erase(sender: Arc<Sender>, workspace: WorkspaceId) -> anyhow::Result<()> {

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use anyhow::Context;
-use contracts::Member;
+use contracts::{Member, Timestamp};
 use jiff::ToSpan;
 use jiff::civil::Date;
 use notation::Zone;
+use platform::{DueJobs, Job, Lease};
+use uuid::Uuid;
 
 use crate::Sender;
 use crate::report::Order;
@@ -23,18 +25,27 @@ pub fn month_of(day: Date) -> String {
     day.strftime("%Y-%m").to_string()
 }
 
-pub async fn order_due(sender: Arc<Sender>) -> anyhow::Result<platform::NextDue> {
-    loop {
+pub struct MonthlyReports(pub Arc<Sender>);
+
+impl Job for MonthlyReports {
+    const NAME: &str = "monthly reports";
+    const TOPICS: &[&str] = &["sender.schedules"];
+
+    async fn due(&self, now: Timestamp, _: &[Uuid]) -> anyhow::Result<DueJobs> {
+        Ok(store::due(self.0.pool(), now).await?)
+    }
+
+    async fn run(&self, lease: &Lease) -> anyhow::Result<()> {
+        let sender = &self.0;
         let mut transaction = sender.pool().begin().await?;
         let now = sender.now();
-        let Some(mut schedule) = store::claim(&mut transaction, now).await? else {
-            return Ok(store::next_due(&mut transaction, now).await?);
+        let Some(mut schedule) = store::lock_due(&mut transaction, lease.id(), now).await? else {
+            return Ok(());
         };
         let reader = Member::reader_of(schedule.workspace_id);
         let Some(unit) = sender.peers.ingest.group(reader, schedule.group_id).await? else {
             store::delete(&mut *transaction, schedule.workspace_id, schedule.id).await?;
-            transaction.commit().await?;
-            continue;
+            return Ok(transaction.commit().await?);
         };
         let first = first_day(&schedule.next_month).context("a schedule has no month")?;
         let zone = Zone::named(unit.time_zone.as_deref());
@@ -60,6 +71,6 @@ pub async fn order_due(sender: Arc<Sender>) -> anyhow::Result<platform::NextDue>
             schedule.due_at = to.plus_seconds(GRACE_SECONDS).min(now.plus_seconds(86_400));
         }
         store::save(&mut *transaction, &schedule).await?;
-        transaction.commit().await?;
+        Ok(transaction.commit().await?)
     }
 }

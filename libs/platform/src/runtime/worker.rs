@@ -1,13 +1,8 @@
-//! The one loop for all work that is due later or must be retried.
-//!
-//! A job is a row of the table that it concerns, such as a delivery or a timer, so it commits with
-//! its cause. A worker claims jobs by a row lock or, where the work leaves the database, by a lease
-//! in the row. So any number of processes can work on one queue.
+//! The loop of all background work. It sleeps until a table changes or something is due.
 
 use std::time::Duration;
 
 use contracts::Timestamp;
-use errors::is_outage;
 use futures_util::TryFutureExt;
 use sqlx::PgPool;
 use tokio::time::{sleep, timeout};
@@ -20,19 +15,18 @@ const ROUND_DEADLINE: Duration = Duration::from_secs(60);
 /// How often to poll for what no notification announces, such as the jobs of a dead process.
 const FALLBACK_POLL: Duration = Duration::from_secs(10);
 const EXPIRY_PAUSE: Duration = Duration::from_secs(600);
-const AFTER_FAULT: RetryPolicy = RetryPolicy::growing(0.2, 2.0, 30.0);
 
-/// When a queue's next job is due, if that is known. A time in the past starts another round at once.
+/// When the next work is due, if that is known. A time in the past starts another round at once.
 pub type NextDue = Option<Timestamp>;
 
-/// A worker that runs a round, one pass over the due jobs, whenever a job is due or one of its topics changes.
-pub struct JobQueue {
+/// Runs a round, one pass over its work, whenever work is due or one of its topics changes.
+pub struct Worker {
     name: &'static str,
     topics: Vec<String>,
     poll: Duration,
 }
 
-impl JobQueue {
+impl Worker {
     /// A change of one of `topics`, which are tables or replicas, starts a round.
     pub fn new(name: &'static str, topics: &[&str]) -> Self {
         Self { name, topics: topics.iter().map(ToString::to_string).collect(), poll: FALLBACK_POLL }
@@ -43,7 +37,7 @@ impl JobQueue {
         Self { poll, ..self }
     }
 
-    /// Calls `round`, which does the jobs that are due, until the process stops. A round may be
+    /// Calls `round`, which does what is due, until the process stops. A round may be
     /// cancelled at any point. After an error it is retried, and a run of errors is logged once.
     pub fn start<State, Round>(
         self,
@@ -75,9 +69,7 @@ impl JobQueue {
                             let error = format!("{error:#}");
                             tracing::warn!(work = name, error, "background work is waiting");
                         }
-                        let policy =
-                            if is_outage(&error) { RetryPolicy::OUTAGE } else { AFTER_FAULT };
-                        sleep(policy.wait_after(failures)).await;
+                        sleep(RetryPolicy::after(&error).wait_after(failures)).await;
                     }
                 }
             }
@@ -90,7 +82,7 @@ impl JobQueue {
 }
 
 impl Runtime {
-    /// A [`JobQueue`] for work that only time makes due.
+    /// A [`Worker`] for work that only time makes due.
     pub fn every<State, Round>(
         &self,
         name: &'static str,
@@ -101,7 +93,7 @@ impl Runtime {
         State: Clone + Send + 'static,
         Round: Future<Output = anyhow::Result<()>> + Send,
     {
-        JobQueue::new(name, &[])
+        Worker::new(name, &[])
             .polled_every(pause)
             .start(self, state, move |state| round(state).map_ok(|()| None));
     }
