@@ -12,7 +12,11 @@ pub const ERASURES: &str = "/internal/erasures/{service}";
 pub const ONE_TIME_MESSAGE: &str = "/internal/one-time-messages/{id}";
 pub const PUSH_DEVICE_EXPIRY: &str = "/internal/push-devices/{id}/expiry";
 pub const REMOVAL: &str = "/internal/workspaces/{id}/removal";
+pub const USER_CHANGES: &str = "/internal/user-changes/{version}";
 pub const WORKSPACE_STATUSES: &str = "/internal/workspace-statuses";
+
+// Served by datasets.
+pub const DATASET_CHANGES: &str = "/internal/dataset-changes/{version}";
 
 // Served by ingest.
 pub const CONFIGURATION: &str = "/internal/configurations/{key}";
@@ -20,7 +24,7 @@ pub const DATASET_FIT: &str = "/internal/dataset-fits";
 pub const GROUP_CONFIGURATIONS: &str = "/internal/groups/{id}/configurations";
 pub const GROUP_KEYS: &str = "/internal/workspaces/{id}/groups";
 pub const GROUP_RECORD: &str = "/internal/groups/{id}";
-pub const GROUP_CHANGES: &str = "/internal/group-changes/{change}";
+pub const GROUP_CHANGES: &str = "/internal/group-changes/{version}";
 
 // Served by the calculator.
 pub const COMPUTED_UNTIL: &str = "/internal/groups/{id}/computed-until";

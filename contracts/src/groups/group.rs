@@ -26,10 +26,9 @@ pub struct GroupRecord {
     pub device_names: Vec<(DeviceKey, String)>,
 }
 
-/// The groups and devices that changed after a given change number, up to `change`.
-#[derive(Serialize, Deserialize)]
+/// The groups and devices that changed in one page of ingest's feed.
+#[derive(Default, Serialize, Deserialize)]
 pub struct GroupChanges {
-    pub change: i64,
     pub groups: Vec<ChangedGroup>,
     pub devices: Vec<ChangedDevice>,
 }

@@ -14,6 +14,7 @@ pub use broker::link::QueueFull;
 use broker::partition;
 use consume::consumer;
 pub use consume::handler::Handler;
+pub use consume::refresher::Refresher;
 use consume::watermark::Reports;
 pub use consume::watermark::watermark;
 use contracts::{Message, Queue};

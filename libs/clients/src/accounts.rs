@@ -2,9 +2,9 @@
 
 use contracts::internal_paths::{self as paths, fill};
 use contracts::{
-    AuditedChange, AuditedOutcome, Caller, Contact, Member, OneTimeMessage, OneTimeMessageId,
-    Prices, PushDeviceId, Timestamp, TokenHash, UserId, WorkspaceId, WorkspaceSettings,
-    WorkspaceStatuses,
+    AuditedChange, AuditedOutcome, Caller, Changes, Contact, Member, OneTimeMessage,
+    OneTimeMessageId, Prices, ProfileFacts, PushDeviceId, Timestamp, TokenHash, UserId,
+    WorkspaceId, WorkspaceSettings, WorkspaceStatuses,
 };
 use uuid::Uuid;
 
@@ -43,7 +43,11 @@ impl AccountsClient {
         self.0.find(Caller::Member(member), &format!("/api/v1/workspaces/{id}")).await
     }
 
-    pub async fn workspace_statuses(&self) -> anyhow::Result<WorkspaceStatuses> {
+    pub async fn user_changes(&self, after: i64) -> anyhow::Result<Changes<Vec<ProfileFacts>>> {
+        self.0.get(Caller::Service, &fill(paths::USER_CHANGES, after)).await
+    }
+
+    pub(crate) async fn workspace_statuses(&self) -> anyhow::Result<WorkspaceStatuses> {
         self.0.get(Caller::Service, paths::WORKSPACE_STATUSES).await
     }
 

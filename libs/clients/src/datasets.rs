@@ -1,7 +1,8 @@
 //! Calls to the datasets service.
 
-use contracts::{Caller, DatasetId, Member};
-use domain::Dataset;
+use contracts::internal_paths::{self as paths, fill};
+use contracts::{Caller, Changes, DatasetId, Member};
+use domain::{ChangedDataset, Dataset};
 use platform::http::Page;
 
 use crate::DatasetsClient;
@@ -9,6 +10,10 @@ use crate::DatasetsClient;
 impl DatasetsClient {
     pub async fn dataset(&self, member: Member, id: DatasetId) -> anyhow::Result<Option<Dataset>> {
         self.0.find(Caller::Member(member), &format!("/api/v1/datasets/{id}")).await
+    }
+
+    pub async fn changes(&self, after: i64) -> anyhow::Result<Changes<Vec<ChangedDataset>>> {
+        self.0.get(Caller::Service, &fill(paths::DATASET_CHANGES, after)).await
     }
 
     /// One version of a dataset. The outer `None` is an unknown dataset, the inner an unknown version.

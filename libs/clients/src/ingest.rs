@@ -4,8 +4,8 @@ use anyhow::Context;
 use axum::response::Response;
 use contracts::internal_paths::{self as paths, fill};
 use contracts::{
-    Caller, ConfigurationKey, GroupChanges, GroupId, GroupKey, GroupRecord, Member, TokenHash,
-    WorkspaceId,
+    Caller, Changes, ConfigurationKey, GroupChanges, GroupId, GroupKey, GroupRecord, Member,
+    TokenHash, WorkspaceId,
 };
 use domain::{Configuration, Dataset, Group};
 
@@ -40,8 +40,8 @@ impl IngestClient {
         self.0.get(Caller::Service, &fill(paths::GROUP_KEYS, workspace)).await
     }
 
-    pub async fn group_changes(&self, after_change: i64) -> anyhow::Result<GroupChanges> {
-        self.0.get(Caller::Service, &fill(paths::GROUP_CHANGES, after_change)).await
+    pub async fn group_changes(&self, after: i64) -> anyhow::Result<Changes<GroupChanges>> {
+        self.0.get(Caller::Service, &fill(paths::GROUP_CHANGES, after)).await
     }
 
     pub async fn configuration(&self, key: ConfigurationKey) -> anyhow::Result<Configuration> {

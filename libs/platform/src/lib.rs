@@ -5,6 +5,7 @@ pub mod http;
 mod jobs;
 mod runtime;
 
+pub use database::changes::{Change, ChangeCounter};
 pub use database::outbox;
 pub use database::quotas::Quotas;
 pub use jobs::{DueJobs, Job, JobQueue, Lease};

@@ -3,15 +3,15 @@
 use axum::Json;
 use axum::extract::State;
 use contracts::{
-    Contact, ERASING_SERVICES, OneTimeMessage, OneTimeMessageId, PushDeviceId, Timestamp, UserId,
-    WorkspaceId, WorkspaceStatuses,
+    Changes, Contact, ERASING_SERVICES, OneTimeMessage, OneTimeMessageId, ProfileFacts,
+    PushDeviceId, Timestamp, UserId, WorkspaceId, WorkspaceStatuses,
 };
 use errors::{Problem, Reply};
 use platform::http::{Body, Internal, Path};
 use uuid::Uuid;
 
 use crate::Service;
-use crate::store::{members, one_time_messages, push_devices, users, workspaces};
+use crate::store::{members, one_time_messages, profiles, push_devices, users, workspaces};
 
 pub async fn get_workspace_statuses(
     _: Internal,
@@ -20,6 +20,14 @@ pub async fn get_workspace_statuses(
     let pool = accounts.pool();
     let closed = workspaces::closed(pool).await?.into_iter().map(WorkspaceId).collect();
     Ok(Json(WorkspaceStatuses { closed, retentions: workspaces::retentions(pool).await? }))
+}
+
+pub async fn get_user_changes(
+    _: Internal,
+    State(accounts): Service,
+    Path(after): Path<i64>,
+) -> Reply<Json<Changes<Vec<ProfileFacts>>>> {
+    Ok(Json(profiles::changes(accounts.pool(), after).await?))
 }
 
 pub async fn record_removal(

@@ -36,6 +36,17 @@ struct Accounts {
 type Service = axum::extract::State<Arc<Accounts>>;
 
 impl Accounts {
+    /// Adds a user's new name or state to the change feed, with its event.
+    async fn publish_profile(
+        &self,
+        transaction: &mut sqlx::PgConnection,
+        actor: &contracts::Actor,
+        profile: contracts::ProfileFacts,
+    ) -> anyhow::Result<()> {
+        store::profiles::save(transaction, &profile).await?;
+        self.outbox.announce(transaction, None, actor, contracts::Fact::UserChanged(profile)).await
+    }
+
     fn pool(&self) -> &PgPool {
         &self.runtime.database
     }

@@ -55,6 +55,7 @@ pub fn all() -> OpenApiRouter<Arc<Accounts>> {
         .route(paths::AUDIT_OUTCOME, post(audit::record_outcome))
         .route(paths::CALLER, get(identity::identify))
         .route(paths::WORKSPACE_STATUSES, get(internal::get_workspace_statuses))
+        .route(paths::USER_CHANGES, get(internal::get_user_changes))
         .route(paths::REMOVAL, post(internal::record_removal))
         .route(paths::ERASURES, get(internal::list_erasures).post(internal::record_erased))
         .route(paths::ADMINS, get(internal::list_admins))

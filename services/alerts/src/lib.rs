@@ -11,16 +11,18 @@ mod workers;
 use std::sync::Arc;
 
 use axum::Router;
-use bus::Bus;
+use bus::{Bus, Refresher};
 use clients::{AccountsClient, DatasetsClient, IngestClient, workspaces};
-use contracts::{OBSERVATIONS, Timestamp, USER_EVENTS};
+use contracts::{Event, OBSERVATIONS, Timestamp, USER_EVENTS};
 use platform::outbox::Outbox;
-use platform::{JobQueue, Runtime, Worker};
+use platform::{JobQueue, Replica, Runtime};
 use sqlx::PgPool;
 use sqlx::migrate::Migrator;
 use utoipa::openapi::OpenApi;
 
-use crate::workers::{follow_up, observations, replicas};
+use crate::lifecycle::Lifecycle;
+use crate::workers::replicas::{GroupFeed, UserFeed};
+use crate::workers::{follow_up, observations};
 
 pub static MIGRATOR: Migrator = sqlx::migrate!();
 
@@ -29,6 +31,8 @@ struct Alerts {
     outbox: Outbox,
     datasets: DatasetsClient,
     ingest: IngestClient,
+    lifecycle: Lifecycle,
+    groups: Arc<Replica<GroupFeed>>,
 }
 
 impl Alerts {
@@ -57,16 +61,18 @@ pub fn start(
 ) -> Router {
     let outbox = Outbox::new("alerts", &runtime.clock);
     bus.relay(outbox.clone());
-    let alerts = Arc::new(Alerts { runtime: runtime.clone(), outbox, datasets, ingest });
+    let pool = &runtime.database;
+    let lifecycle = Lifecycle { outbox: outbox.clone(), clock: runtime.clock.clone() };
+    let feed =
+        GroupFeed { pool: pool.clone(), lifecycle: lifecycle.clone(), ingest: ingest.clone() };
+    let groups = Replica::start_optional(runtime, feed);
+    let feed = UserFeed { pool: pool.clone(), accounts: accounts.clone() };
+    bus.consume(USER_EVENTS, Refresher::<_, Event>::of(Replica::start_optional(runtime, feed)));
+    let alerts =
+        Arc::new(Alerts { runtime: runtime.clone(), outbox, lifecycle, datasets, ingest, groups });
     bus.consume(OBSERVATIONS, observations::ObservationConsumer(alerts.clone()));
-    bus.consume(USER_EVENTS, replicas::UserConsumer(runtime.database.clone()));
-    let group_changes = Worker::new("the copy of groups and devices", &["ingest.changes"]);
-    group_changes.start(runtime, alerts.clone(), async |alerts| {
-        replicas::copy_groups(&alerts).await?;
-        Ok(None)
-    });
     let jobs = JobQueue::start(runtime, "alerts");
     jobs.work_on(follow_up::FollowUps(alerts.clone()));
-    workspaces::erase_deleted(&jobs, accounts, runtime.database.clone(), store::erase);
+    workspaces::erase_deleted(&jobs, accounts, pool.clone(), store::erase);
     routes::all().with_state(alerts).into()
 }

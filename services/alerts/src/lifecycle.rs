@@ -2,13 +2,21 @@
 
 use anyhow::Context;
 use contracts::{Actor, AlertFacts, Fact, Timestamp};
+use platform::Clock;
+use platform::outbox::Outbox;
 use sqlx::PgConnection;
 
 use crate::alert::{Finding, Resolution};
 use crate::rule::Rule;
-use crate::{Alerts, store};
+use crate::store;
 
-impl Alerts {
+#[derive(Clone)]
+pub struct Lifecycle {
+    pub outbox: Outbox,
+    pub clock: Clock,
+}
+
+impl Lifecycle {
     pub async fn raise(
         &self,
         transaction: &mut PgConnection,
@@ -17,11 +25,11 @@ impl Alerts {
         since: Timestamp,
     ) -> anyhow::Result<()> {
         let terms = &rule.terms;
-        let now = self.now();
+        let now = self.clock.now();
         let group = store::groups::group(&mut *transaction, rule.workspace, terms.group_id).await?;
         let group = group.context("the rule's group is missing")?;
         let facts = AlertFacts {
-            alert_id: self.runtime.clock.new_id(),
+            alert_id: self.clock.new_id(),
             rule_id: rule.id,
             rule_name: terms.name.0.clone(),
             group_id: terms.group_id,
@@ -52,7 +60,7 @@ impl Alerts {
         transaction: &mut PgConnection,
         resolution: Resolution,
     ) -> anyhow::Result<()> {
-        let ended = store::alerts::resolve(transaction, &resolution, self.now()).await?;
+        let ended = store::alerts::resolve(transaction, &resolution, self.clock.now()).await?;
         for (workspace, mut facts) in ended {
             facts.value = resolution.value;
             facts.summary = resolution.summary.clone();

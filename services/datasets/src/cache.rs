@@ -13,7 +13,8 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 use axum::body::Bytes;
-use contracts::{DatasetId, WorkspaceId};
+use contracts::{Changes, DatasetId, WorkspaceId};
+use domain::ChangedDataset;
 use parking_lot::RwLock;
 use platform::{Feed, Replica, Runtime};
 use redis::aio::MultiplexedConnection;
@@ -49,15 +50,23 @@ pub struct Cache {
 struct VersionFeed(PgPool);
 
 impl Feed for VersionFeed {
+    type Items = Vec<ChangedDataset>;
     type Copy = HashMap<DatasetId, i32>;
     const NAME: &str = "the versions of the datasets";
-    const TABLE: &str = "datasets.datasets";
     const POLL: Option<Duration> = Some(POLL_INTERVAL);
 
-    async fn apply_changes(&self, since: i64, copy: &RwLock<Self::Copy>) -> anyhow::Result<i64> {
-        let (versions, latest) = store::changed_since(&self.0, since).await?;
-        copy.write().extend(versions);
-        Ok(latest)
+    async fn fetch(&self, after: i64) -> anyhow::Result<Changes<Self::Items>> {
+        store::changes(&self.0, after).await
+    }
+
+    async fn apply(
+        &self,
+        _: i64,
+        changes: Changes<Self::Items>,
+        copy: &RwLock<Self::Copy>,
+    ) -> anyhow::Result<()> {
+        copy.write().extend(changes.items.iter().map(|dataset| (dataset.id, dataset.version)));
+        Ok(())
     }
 }
 

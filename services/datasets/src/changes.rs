@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use contracts::{Actor, DatasetFacts, Fact, WorkspaceId};
 use domain::{Dataset, DatasetChange, DatasetEvent};
+use platform::Change;
 use uuid::Uuid;
 
-use crate::store::Change;
+use crate::store::CHANGES;
 use crate::{Datasets, store};
 
 pub async fn publish(
@@ -51,7 +52,7 @@ pub async fn delete(
 pub async fn erase(service: Arc<Datasets>, workspace: WorkspaceId) -> anyhow::Result<()> {
     let pool = &service.runtime.database;
     while let Some(dataset) = store::list(pool, workspace, Uuid::nil(), 1).await?.pop() {
-        delete(&service, Change::begin(pool).await?, &dataset).await?;
+        delete(&service, CHANGES.begin(pool).await?, &dataset).await?;
     }
     Ok(store::erase(pool, workspace).await?)
 }

@@ -9,10 +9,12 @@ mod validity;
 use std::sync::Arc;
 
 use axum::Router;
+use axum::routing::get;
 use bus::Bus;
 use cache::Cache;
 pub use cache::{check_cache, clear_cache};
 use clients::{AccountsClient, IngestClient, workspaces};
+use contracts::internal_paths::DATASET_CHANGES;
 use platform::outbox::Outbox;
 use platform::{JobQueue, Runtime};
 use sqlx::migrate::Migrator;
@@ -34,6 +36,7 @@ fn routes() -> OpenApiRouter<Arc<Datasets>> {
         .routes(routes!(routes::create_dataset, routes::list_datasets))
         .routes(routes!(routes::get_dataset, routes::replace_dataset, routes::delete_dataset))
         .routes(routes!(routes::list_dataset_versions))
+        .route(DATASET_CHANGES, get(routes::get_changes))
 }
 
 type Service = axum::extract::State<Arc<Datasets>>;

@@ -17,7 +17,7 @@ use thermo::{CalculationType, ParameterMap, Parameters};
 use utoipa::ToSchema;
 
 use crate::cache::CachedDataset;
-use crate::store::Change;
+use crate::store::CHANGES;
 use crate::{Datasets, Service, changes, store, validity};
 
 const MAX_COMMENT_CHARS: usize = 10_000;
@@ -95,7 +95,7 @@ pub async fn create_dataset(
     Body(draft): Body<DatasetDraft>,
 ) -> Reply<Response> {
     let dataset = draft.into_dataset(&service, member)?;
-    let change = Change::begin(&service.runtime.database).await?;
+    let change = CHANGES.begin(&service.runtime.database).await?;
     changes::publish(&service, change, &dataset, &actor).await?;
     Ok((StatusCode::CREATED, etag(dataset.version), Json(dataset)).into_response())
 }
@@ -164,7 +164,7 @@ pub async fn replace_dataset(
     if has_new_constants && let Err(refusal) = service.ingest.check_fit(member, &drafted).await? {
         return Ok(refusal);
     }
-    let mut change = Change::begin(&service.runtime.database).await?;
+    let mut change = CHANGES.begin(&service.runtime.database).await?;
     let current = find(&mut *change.transaction, member.workspace, id).await?;
     let earlier = validity::earlier_after_edit(&current, valid_from, drafted.updated_at)
         .map_err(|cause| Problem::invalid("validFrom", cause))?;
@@ -191,7 +191,7 @@ pub async fn delete_dataset(
     State(service): Service,
     Path(id): Path<DatasetId>,
 ) -> Reply<StatusCode> {
-    let mut change = Change::begin(&service.runtime.database).await?;
+    let mut change = CHANGES.begin(&service.runtime.database).await?;
     let current = find(&mut *change.transaction, member.workspace, id).await?;
     changes::delete(&service, change, &current).await?;
     Ok(StatusCode::NO_CONTENT)
@@ -212,4 +212,12 @@ pub async fn list_dataset_versions(
     let versions =
         store::select(pool, member.workspace, id.0..=id.0, after, paging.rows()?).await?;
     paging.page(versions, |dataset| dataset.version)
+}
+
+pub async fn get_changes(
+    _: platform::http::Internal,
+    State(service): Service,
+    Path(after): Path<i64>,
+) -> Reply<Json<contracts::Changes<Vec<domain::ChangedDataset>>>> {
+    Ok(Json(store::changes(&service.runtime.database, after).await?))
 }

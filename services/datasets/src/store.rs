@@ -2,30 +2,18 @@
 
 use std::ops::RangeInclusive;
 
-use contracts::{DatasetId, UserId, WorkspaceId};
-use domain::{Dataset, EarlierConstants};
+use contracts::{Changes, DatasetId, UserId, WorkspaceId};
+use domain::{ChangedDataset, Dataset, DatasetSnapshot, EarlierConstants};
+use platform::{Change, ChangeCounter};
 use sqlx::types::Json;
-use sqlx::{PgExecutor, PgPool, PgTransaction, Result, query, query_scalar};
+use sqlx::{PgExecutor, PgPool, Result, query};
 use thermo::{CalculationType, ParameterMap};
 use uuid::Uuid;
 
 use crate::validity;
 
-/// A transaction that changes a dataset. Other writers wait until it ends.
-pub struct Change {
-    pub transaction: PgTransaction<'static>,
-    /// Its position among all changes, by which replicas find what is new.
-    number: i64,
-}
-
-impl Change {
-    pub async fn begin(pool: &PgPool) -> Result<Self> {
-        let mut transaction = pool.begin().await?;
-        let next =
-            query_scalar!("UPDATE datasets.changes SET latest = latest + 1 RETURNING latest");
-        Ok(Self { number: next.fetch_one(&mut *transaction).await?, transaction })
-    }
-}
+const MAX_CHANGES_IN_PAGE: i64 = 200;
+pub const CHANGES: ChangeCounter = ChangeCounter("datasets");
 
 pub async fn save_version(change: &mut Change, dataset: &Dataset) -> anyhow::Result<()> {
     query!(
@@ -114,22 +102,32 @@ pub async fn select(
     .await
 }
 
-/// Removes the rows of a workspace whose datasets are all deleted.
+/// Erases a workspace whose datasets are all deleted. Their ids stay, for the change feed.
 pub async fn erase(pool: &PgPool, workspace: WorkspaceId) -> Result<()> {
     query!(
-        "WITH gone AS (DELETE FROM datasets.datasets WHERE workspace_id = $1 RETURNING id)
+        "WITH gone AS (UPDATE datasets.datasets SET workspace_id = $2, created_by = NULL WHERE workspace_id = $1 RETURNING id)
          DELETE FROM datasets.versions WHERE dataset_id IN (SELECT id FROM gone)",
-        workspace.0
+        workspace.0,
+        Uuid::nil()
     )
     .execute(pool)
     .await
     .map(drop)
 }
 
-/// Returns the version of each dataset that changed after the change `since`, and the last change's number.
-pub async fn changed_since(pool: &PgPool, since: i64) -> Result<(Vec<(DatasetId, i32)>, i64)> {
-    let rows = query!("SELECT id, version, change FROM datasets.datasets WHERE change > $1", since);
-    let rows = rows.fetch_all(pool).await?;
-    let latest = rows.iter().map(|row| row.change).max().unwrap_or(since);
-    Ok((rows.iter().map(|row| (row.id.into(), row.version)).collect(), latest))
+/// A page of the change feed.
+pub async fn changes(pool: &PgPool, after: i64) -> anyhow::Result<Changes<Vec<ChangedDataset>>> {
+    let read = async |until: i64| {
+        let select = query!(
+            r#"SELECT id AS "id!", d.version AS "version!", CASE WHEN NOT deleted THEN json_build_object('id', id, 'version', d.version,
+                   'calculationType', calculation_type, 'parameters', parameters, 'earlier', earlier) END AS "snapshot: Json<DatasetSnapshot>"
+               FROM datasets.datasets d LEFT JOIN datasets.versions v ON v.dataset_id = d.id AND v.version = d.version
+               WHERE change > $1 AND change <= $2"#,
+            after,
+            until
+        )
+        .map(|row| ChangedDataset { id: row.id.into(), version: row.version, snapshot: row.snapshot.map(|json| json.0) });
+        Ok(select.fetch_all(pool).await?)
+    };
+    CHANGES.page(pool, after, MAX_CHANGES_IN_PAGE, read).await
 }

@@ -8,17 +8,17 @@ mod store;
 use std::sync::Arc;
 
 use axum::Router;
-use bus::{Bus, Publisher};
+use bus::{Bus, Publisher, Refresher};
 use clients::workspaces::{StatusFeed, Statuses};
 use clients::{AccountsClient, DatasetsClient, workspaces};
 use contracts::{Caller, DATASET_EVENTS, KnownDevices, Lane, Timestamp, WorkspaceId};
 use decode::AcceptedTimes;
-use domain::TelemetryReceivedEvent;
+use domain::{DatasetEvent, TelemetryReceivedEvent};
 use pipeline::heartbeats::Heartbeats;
 use pipeline::{admission, body};
 use platform::outbox::Outbox;
-use platform::{JobQueue, Runtime};
-use registry::{Registry, dataset_events};
+use platform::{JobQueue, Replica, Runtime};
+use registry::{Registry, datasets};
 use sqlx::migrate::Migrator;
 use utoipa::openapi::OpenApi;
 
@@ -94,7 +94,8 @@ pub fn start(
         readings_accepted: metrics::counter!("heatbalance_readings_accepted_total"),
         publishers,
     });
-    bus.consume(DATASET_EVENTS, dataset_events::DatasetEventHandler(ingest.clone()));
+    let copy = Replica::start_optional(runtime, datasets::DatasetFeed(ingest.clone()));
+    bus.consume(DATASET_EVENTS, Refresher::<_, DatasetEvent>::of(copy));
     let router = routes::all().with_state(ingest.clone()).into();
     let known_devices =
         move |token: &_| ingest.with_workspace_status(ingest.registry.loaded_caller(token)?);

@@ -5,4 +5,5 @@ pub mod chunks;
 pub mod consumer;
 pub mod handler;
 pub mod processor;
+pub mod refresher;
 pub mod watermark;

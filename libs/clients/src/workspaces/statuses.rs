@@ -1,7 +1,7 @@
 //! Which workspaces are closed, and how long each keeps its data.
 
 use anyhow::ensure;
-use contracts::{WorkspaceId, WorkspaceStatuses};
+use contracts::{Changes, WorkspaceId, WorkspaceStatuses};
 use errors::Outage;
 use parking_lot::RwLock;
 use platform::{Feed, Replica};
@@ -13,15 +13,25 @@ pub type Statuses = Replica<StatusFeed>;
 pub struct StatusFeed(pub AccountsClient);
 
 impl Feed for StatusFeed {
+    type Items = WorkspaceStatuses;
     type Copy = WorkspaceStatuses;
     const NAME: &str = "the list of closed workspaces and retentions";
-    const TABLE: &str = super::TABLE;
+    const TOPICS: &[&str] = &[super::TABLE];
 
-    /// The list is short, so it is fetched whole.
-    async fn apply_changes(&self, version: i64, copy: &RwLock<Self::Copy>) -> anyhow::Result<i64> {
-        let statuses = self.0.workspace_statuses().await?;
-        *copy.write() = statuses;
-        Ok(version + 1)
+    /// A retention also changes when its notice ends, so each fetch is a new version of the whole list.
+    async fn fetch(&self, after: i64) -> anyhow::Result<Changes<WorkspaceStatuses>> {
+        let items = self.0.workspace_statuses().await?;
+        Ok(Changes { version: after + 1, latest: after + 1, items })
+    }
+
+    async fn apply(
+        &self,
+        _: i64,
+        changes: Changes<WorkspaceStatuses>,
+        copy: &RwLock<WorkspaceStatuses>,
+    ) -> anyhow::Result<()> {
+        *copy.write() = changes.items;
+        Ok(())
     }
 }
 

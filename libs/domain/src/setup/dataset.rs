@@ -72,6 +72,15 @@ impl Dataset {
     }
 }
 
+/// An item of the datasets' change feed.
+#[derive(Serialize, Deserialize)]
+pub struct ChangedDataset {
+    pub id: DatasetId,
+    pub version: i32,
+    /// `None` once it is deleted.
+    pub snapshot: Option<DatasetSnapshot>,
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct DatasetEvent {

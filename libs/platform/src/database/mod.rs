@@ -1,5 +1,6 @@
 //! PostgreSQL: the pool, migrations, and the tables that several services have in their schemas.
 
+pub mod changes;
 pub mod outbox;
 mod pool;
 pub(crate) mod quotas;

@@ -1,34 +1,48 @@
-//! A copy of some data that follows the changes of its source.
+//! A copy of some data that follows the changes of its owner.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use contracts::Changes;
 use parking_lot::{RwLock, RwLockReadGuard};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::{Runtime, Worker};
 
-/// Where a [`Replica`] gets its data.
+/// The versioned changes of some data, and how to apply them to a copy.
 pub trait Feed: Send + Sync + 'static {
-    /// What is kept in memory.
+    type Items: Send;
+    /// What is kept in memory. It is `()` for a copy that is kept in tables.
     type Copy: Default + Send + Sync;
     /// Its name in logs and in the readiness check, such as "the list of devices".
     const NAME: &'static str;
-    /// The table whose notifications tell of a change.
-    const TABLE: &'static str;
+    /// The tables whose notifications tell of a change. Without any, an event or the poll finds it.
+    const TOPICS: &'static [&'static str] = &[];
     /// How often to poll, for a copy that must be known to be recent even when nothing changes.
     const POLL: Option<Duration> = None;
 
-    /// Applies all that was committed after `version`, and returns the new version. The first is 0.
-    fn apply_changes(
+    /// The version of a copy that is kept in tables, which other processes also advance.
+    fn stored_version(&self) -> impl Future<Output = anyhow::Result<Option<i64>>> + Send {
+        async { Ok(None) }
+    }
+
+    /// Asks the owner for the changes after a version. An empty copy has the version 0.
+    fn fetch(
         &self,
-        version: i64,
+        after: i64,
+    ) -> impl Future<Output = anyhow::Result<Changes<Self::Items>>> + Send;
+
+    /// Brings the copy from the version `after` to that of `changes`.
+    fn apply(
+        &self,
+        after: i64,
+        changes: Changes<Self::Items>,
         copy: &RwLock<Self::Copy>,
-    ) -> impl Future<Output = anyhow::Result<i64>> + Send;
+    ) -> impl Future<Output = anyhow::Result<()>> + Send;
 }
 
-/// A copy in memory that follows a [`Feed`]. While the source is unreachable it keeps what it has.
+/// A copy that follows a [`Feed`]. While the owner is unreachable it keeps what it has.
 pub struct Replica<F: Feed> {
     feed: F,
     copy: RwLock<F::Copy>,
@@ -55,7 +69,7 @@ impl<F: Feed> Replica<F> {
             version: Mutex::default(),
             current_at: RwLock::default(),
         });
-        let mut worker = Worker::new(F::NAME, &[F::TABLE]);
+        let mut worker = Worker::new(F::NAME, F::TOPICS);
         if let Some(poll) = F::POLL {
             worker = worker.polled_every(poll);
         }
@@ -87,9 +101,68 @@ impl<F: Feed> Replica<F> {
         let mut version = self.version.lock().await;
         if self.current_at() <= Some(asked_at) {
             let began_at = Instant::now();
-            *version = self.feed.apply_changes(*version, &self.copy).await?;
+            self.catch_up(&mut version).await?;
             *self.current_at.write() = Some(began_at);
         }
         Ok(())
+    }
+
+    /// Applies pages until the copy has the version that the owner had at the start.
+    async fn catch_up(&self, version: &mut i64) -> anyhow::Result<()> {
+        let mut target = None;
+        loop {
+            let after = self.feed.stored_version().await?.unwrap_or(*version);
+            if target.is_some_and(|target| after >= target) {
+                return Ok(());
+            }
+            let changes = self.feed.fetch(after).await?;
+            if changes.version == after {
+                return Ok(());
+            }
+            target.get_or_insert(changes.latest);
+            let reached = changes.version;
+            self.feed.apply(after, changes, &self.copy).await?;
+            *version = reached;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::AtomicI64;
+    use std::sync::atomic::Ordering::Relaxed;
+
+    use super::*;
+
+    /// An owner with pages of two changes, which makes one more change at each fetch.
+    struct BusyOwner(AtomicI64);
+
+    impl Feed for BusyOwner {
+        type Items = Vec<i64>;
+        type Copy = Vec<i64>;
+        const NAME: &str = "numbers";
+
+        async fn fetch(&self, after: i64) -> anyhow::Result<Changes<Vec<i64>>> {
+            let latest = self.0.fetch_add(1, Relaxed);
+            let version = latest.min(after + 2);
+            Ok(Changes { version, latest, items: (after + 1..=version).collect() })
+        }
+
+        async fn apply(
+            &self,
+            _: i64,
+            changes: Changes<Vec<i64>>,
+            copy: &RwLock<Vec<i64>>,
+        ) -> anyhow::Result<()> {
+            copy.write().extend(changes.items);
+            Ok(())
+        }
+    }
+
+    #[tokio::test]
+    async fn a_refresh_reads_every_page_and_ends_although_the_owner_keeps_changing() {
+        let replica = Replica::start(&Runtime::for_tests(), BusyOwner(5.into()));
+        replica.refresh().await.unwrap();
+        assert_eq!(*replica.read(), [1, 2, 3, 4, 5, 6]);
     }
 }

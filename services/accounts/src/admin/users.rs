@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::State;
 use axum::response::Response;
-use contracts::{Fact, UserId};
+use contracts::UserId;
 use errors::{Problem, Reply};
 use platform::http::{
     Body, InstanceAdmin, OtherFields, Page, Paging, Path, Query, RequestActor, created,
@@ -87,7 +87,7 @@ pub async fn update_user(
     if user.blocked || is_demoted {
         one_time_messages::withdraw(&mut transaction, id, Purpose::Invitation).await?;
     }
-    accounts.outbox.announce(&mut transaction, None, &actor, Fact::UserChanged(profile)).await?;
+    accounts.publish_profile(&mut transaction, &actor, profile).await?;
     transaction.commit().await?;
     if user.blocked {
         wait_for_token_caches().await;

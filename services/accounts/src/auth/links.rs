@@ -190,8 +190,8 @@ async fn accept_invitation(
     user.instance_admin |= message.instance_admin;
     let actor = Actor { user_id: Some(user.id), ..actor };
     let profile = users::update(&mut transaction, &user).await?;
-    accounts.outbox.announce(&mut transaction, None, &actor, Fact::UserChanged(profile)).await?;
     members::join(&mut transaction, user.id, workspace.id, role, accounts.now()).await?;
+    accounts.publish_profile(&mut transaction, &actor, profile).await?;
     let accepted = Fact::InvitationAccepted(message.invitation_facts(workspace.name, role));
     accounts.outbox.announce(&mut transaction, Some(workspace.id), &actor, accepted).await?;
     sessions::commit_new(accounts, transaction, user, actor).await

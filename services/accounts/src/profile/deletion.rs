@@ -62,9 +62,9 @@ async fn delete(
         return Err(Problem::conflict(cause).at("deleteWorkspaces"));
     }
     let profile = store::users::delete(&mut transaction, user_id).await?;
-    for fact in [Fact::UserChanged(profile), Fact::UserDeleted(UserFacts { user_id })] {
-        accounts.outbox.announce(&mut transaction, None, actor, fact).await?;
-    }
+    accounts.publish_profile(&mut transaction, actor, profile).await?;
+    let deleted = Fact::UserDeleted(UserFacts { user_id });
+    accounts.outbox.announce(&mut transaction, None, actor, deleted).await?;
     transaction.commit().await?;
     wait_for_token_caches().await;
     Ok(())

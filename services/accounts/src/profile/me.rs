@@ -3,7 +3,6 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use contracts::Fact;
 use errors::Reply;
 use platform::http::{Body, Name, OtherFields, RequestActor, SignedIn};
 use serde::Deserialize;
@@ -47,7 +46,7 @@ pub async fn update_me(
     let mut transaction = accounts.pool().begin().await?;
     let user = User { name: draft.name.0, ..lock(&mut transaction, session.user).await? };
     let profile = users::update(&mut transaction, &user).await?;
-    accounts.outbox.announce(&mut transaction, None, &actor, Fact::UserChanged(profile)).await?;
+    accounts.publish_profile(&mut transaction, &actor, profile).await?;
     transaction.commit().await?;
     Profile::of(&accounts, session.user).await
 }

@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod members;
 pub mod one_time_messages;
+pub mod profiles;
 pub mod push_devices;
 pub mod sessions;
 pub mod tokens;

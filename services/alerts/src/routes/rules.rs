@@ -17,7 +17,6 @@ use uuid::Uuid;
 use crate::alert::Resolution;
 use crate::rule::{Rule, RuleTerms};
 use crate::store::{self, groups, rules, silences};
-use crate::workers::replicas;
 use crate::{Alerts, AppState};
 
 const MAX_RULES_PER_GROUP: i64 = 100;
@@ -34,7 +33,7 @@ async fn check_and_lock(
     terms: &RuleTerms,
 ) -> Reply<PgTransaction<'static>> {
     terms.check()?;
-    replicas::copy_groups(alerts).await?;
+    alerts.groups.refresh().await?;
     let mut transaction = alerts.pool().begin().await?;
     store::lock_progress(&mut transaction).await?;
     if groups::group(&mut *transaction, workspace, terms.group_id).await?.is_none() {
@@ -64,7 +63,7 @@ async fn reset(
     cause: &str,
 ) -> Reply<()> {
     rules::delete_state(transaction, id).await?;
-    Ok(alerts.resolve(transaction, Resolution::of_rules(vec![id], cause)).await?)
+    Ok(alerts.lifecycle.resolve(transaction, Resolution::of_rules(vec![id], cause)).await?)
 }
 
 /// Create an alert rule

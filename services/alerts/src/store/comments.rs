@@ -1,6 +1,6 @@
 //! The table `comments`, and the table `users`, which is a copy of the authors' names.
 
-use contracts::{CommentId, Member, ProfileFacts, Timestamp, UserId, WorkspaceId};
+use contracts::{CommentId, Member, Timestamp, UserId, WorkspaceId};
 use serde::Serialize;
 use sqlx::{PgConnection, PgPool, Result, query, query_as};
 use utoipa::ToSchema;
@@ -101,19 +101,4 @@ pub async fn list(
     )
     .fetch_all(pool)
     .await
-}
-
-/// Updates the copy of a user, unless it has this version or a later one.
-pub async fn save_user(pool: &PgPool, profile: &ProfileFacts) -> Result<()> {
-    query!(
-        "INSERT INTO alerts.users AS old VALUES ($1, $2, $3, $4)
-         ON CONFLICT (id) DO UPDATE SET source_version = $2, name = $3, blocked = $4 WHERE old.source_version < $2",
-        profile.user_id.0,
-        profile.source_version,
-        profile.name,
-        profile.blocked
-    )
-    .execute(pool)
-    .await
-    .map(drop)
 }

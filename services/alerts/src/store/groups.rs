@@ -1,6 +1,6 @@
 //! The tables `groups` and `devices`, which are a copy of ingest's.
 
-use contracts::{DeviceId, GroupChanges, GroupId, WorkspaceId};
+use contracts::{Changes, DeviceId, GroupChanges, GroupId, WorkspaceId};
 use sqlx::types::Json;
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
 
@@ -8,7 +8,10 @@ pub async fn version(pool: &PgPool) -> Result<i64> {
     query_scalar!("SELECT roster_change FROM alerts.progress").fetch_one(pool).await
 }
 
-pub async fn apply(transaction: &mut PgConnection, changes: &GroupChanges) -> anyhow::Result<()> {
+pub async fn apply(
+    transaction: &mut PgConnection,
+    changes: &Changes<GroupChanges>,
+) -> anyhow::Result<()> {
     query!(
         r#"WITH g AS (SELECT * FROM jsonb_to_recordset($2) AS (id uuid, workspace uuid, name text, time_zone text, deleted bool)),
                 d AS (SELECT * FROM jsonb_to_recordset($3) AS (id uuid, "group" uuid, name text, deleted bool)),
@@ -21,9 +24,9 @@ pub async fn apply(transaction: &mut PgConnection, changes: &GroupChanges) -> an
                 deleted_groups AS (DELETE FROM alerts.groups WHERE id IN (SELECT id FROM g WHERE deleted)),
                 deleted_devices AS (DELETE FROM alerts.devices WHERE id IN (SELECT id FROM d WHERE deleted))
            UPDATE alerts.progress SET roster_change = $1"#,
-        changes.change,
-        serde_json::to_value(&changes.groups).map(Json)? as _,
-        serde_json::to_value(&changes.devices).map(Json)? as _
+        changes.version,
+        serde_json::to_value(&changes.items.groups).map(Json)? as _,
+        serde_json::to_value(&changes.items.devices).map(Json)? as _
     )
     .execute(transaction)
     .await?;

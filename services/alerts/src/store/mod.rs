@@ -5,6 +5,7 @@ pub mod comments;
 pub mod groups;
 pub mod rules;
 pub mod silences;
+pub mod users;
 
 use contracts::{Timestamp, WorkspaceId};
 use sqlx::{PgConnection, PgPool, Result, query, query_as};

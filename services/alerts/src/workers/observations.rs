@@ -59,10 +59,13 @@ impl Handler for ObservationConsumer {
             for (transition, finding) in Vec::from_iter(transitions) {
                 match transition {
                     Transition::Raise { since } => {
-                        alerts.raise(&mut transaction, &rule, finding, since).await?
+                        alerts.lifecycle.raise(&mut transaction, &rule, finding, since).await?
                     }
                     Transition::Resolve => {
-                        alerts.resolve(&mut transaction, Resolution::of(rule.id, finding)).await?
+                        alerts
+                            .lifecycle
+                            .resolve(&mut transaction, Resolution::of(rule.id, finding))
+                            .await?
                     }
                 }
             }

@@ -1,59 +1,94 @@
 //! Keeps copies of other services' groups, devices and users, whose names alerts and comments show.
 
-use anyhow::bail;
-use bus::Handler;
-use contracts::{Event, Fact};
+use clients::{AccountsClient, IngestClient};
+use contracts::{Changes, GroupChanges, ProfileFacts};
+use parking_lot::RwLock;
+use platform::Feed;
 use sqlx::PgPool;
 
 use crate::alert::Resolution;
-use crate::{Alerts, store};
+use crate::lifecycle::Lifecycle;
+use crate::store;
 
-/// Copies ingest's groups and devices into this service's tables, which also hold the copy's version.
-/// It returns once all that ingest had committed before the call is copied.
-pub async fn copy_groups(alerts: &Alerts) -> anyhow::Result<()> {
-    let pool = alerts.pool();
-    loop {
-        let known = store::groups::version(pool).await?;
-        let changes = alerts.ingest.group_changes(known).await?;
-        if changes.change <= known {
+/// Copies ingest's groups and devices, and resolves the alerts of those that are deleted.
+pub struct GroupFeed {
+    pub pool: PgPool,
+    pub lifecycle: Lifecycle,
+    pub ingest: IngestClient,
+}
+
+impl Feed for GroupFeed {
+    type Items = GroupChanges;
+    type Copy = ();
+    const NAME: &str = "the copy of groups and devices";
+    const TOPICS: &[&str] = &["ingest.changes"];
+
+    async fn stored_version(&self) -> anyhow::Result<Option<i64>> {
+        Ok(Some(store::groups::version(&self.pool).await?))
+    }
+
+    async fn fetch(&self, after: i64) -> anyhow::Result<Changes<GroupChanges>> {
+        self.ingest.group_changes(after).await
+    }
+
+    async fn apply(
+        &self,
+        after: i64,
+        changes: Changes<GroupChanges>,
+        _: &RwLock<()>,
+    ) -> anyhow::Result<()> {
+        let GroupChanges { groups, devices } = &changes.items;
+        let now = self.lifecycle.clock.now();
+        let mut transaction = self.pool.begin().await?;
+        // Another process may have applied newer changes meanwhile.
+        if store::lock_progress(&mut transaction).await?.roster_change != after {
             return Ok(());
         }
-        let mut transaction = pool.begin().await?;
-        if store::lock_progress(&mut transaction).await?.roster_change != known {
-            continue;
-        }
-        let groups: Vec<_> =
-            changes.groups.iter().filter(|group| group.deleted).map(|group| group.id).collect();
-        let rules = store::rules::lock_and_list_ids(&mut transaction, &groups).await?;
-        let resolution = Resolution::of_rules(rules, "The group was deleted");
-        alerts.resolve(&mut transaction, resolution).await?;
-        let deleted = changes.devices.iter().filter(|device| device.deleted);
-        let resolution = Resolution {
+        let deleted: Vec<_> =
+            groups.iter().filter(|group| group.deleted).map(|group| group.id).collect();
+        let rules = store::rules::lock_and_list_ids(&mut transaction, &deleted).await?;
+        let of_groups = Resolution::of_rules(rules, "The group was deleted");
+        let deleted = devices.iter().filter(|device| device.deleted);
+        let of_devices = Resolution {
             devices: Some(deleted.map(|device| device.id).collect()),
             summary: "The device was deleted".to_owned(),
             ..Resolution::default()
         };
-        alerts.resolve(&mut transaction, resolution).await?;
+        for resolution in [of_groups, of_devices] {
+            self.lifecycle.resolve(&mut transaction, resolution).await?;
+        }
         store::groups::apply(&mut transaction, &changes).await?;
-        let changed_groups: Vec<_> = changes.devices.iter().map(|device| device.group).collect();
-        store::silences::start_tracking(&mut transaction, &changed_groups, alerts.now()).await?;
-        transaction.commit().await?;
+        let changed_groups: Vec<_> = devices.iter().map(|device| device.group).collect();
+        store::silences::start_tracking(&mut transaction, &changed_groups, now).await?;
+        Ok(transaction.commit().await?)
     }
 }
 
-/// Copies users' names from the events of the accounts service.
-pub struct UserConsumer(pub PgPool);
+/// Copies users' names.
+pub struct UserFeed {
+    pub pool: PgPool,
+    pub accounts: AccountsClient,
+}
 
-impl Handler for UserConsumer {
-    type Item = Event;
+impl Feed for UserFeed {
+    type Items = Vec<ProfileFacts>;
+    type Copy = ();
+    const NAME: &str = "the copy of users' names";
 
-    async fn handle(&self, events: Vec<Event>) -> anyhow::Result<()> {
-        for event in events {
-            let Fact::UserChanged(profile) = &event.fact else {
-                bail!("the alerts service does not handle the event {}", event.name())
-            };
-            store::comments::save_user(&self.0, profile).await?;
-        }
-        Ok(())
+    async fn stored_version(&self) -> anyhow::Result<Option<i64>> {
+        Ok(Some(store::users::version(&self.pool).await?))
+    }
+
+    async fn fetch(&self, after: i64) -> anyhow::Result<Changes<Self::Items>> {
+        self.accounts.user_changes(after).await
+    }
+
+    async fn apply(
+        &self,
+        after: i64,
+        changes: Changes<Self::Items>,
+        _: &RwLock<()>,
+    ) -> anyhow::Result<()> {
+        store::users::apply(&self.pool, after, &changes).await
     }
 }

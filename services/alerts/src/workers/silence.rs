@@ -41,10 +41,10 @@ pub async fn judge(alerts: &Alerts, heartbeats: &[&Heartbeat]) -> anyhow::Result
             let rule = rule.context("a tracked device has no rule")?;
             let silence = wording::duration(until.seconds_since(heard_at));
             let summary = format!("Nothing has come from {name} for {silence} that the unit uses");
-            alerts.raise(&mut transaction, &rule, finding(summary), heard_at).await?;
+            alerts.lifecycle.raise(&mut transaction, &rule, finding(summary), heard_at).await?;
         } else {
             let finding = finding(format!("{name} is sending again"));
-            alerts.resolve(&mut transaction, Resolution::of(rule_id, finding)).await?;
+            alerts.lifecycle.resolve(&mut transaction, Resolution::of(rule_id, finding)).await?;
         }
     }
     Ok(transaction.commit().await?)

@@ -1,6 +1,6 @@
 //! A copy in memory of every device and group, so that accepting a reading needs no PostgreSQL.
 
-pub mod dataset_events;
+pub mod datasets;
 pub mod rate_limit;
 
 use std::collections::HashMap;
@@ -9,7 +9,9 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::Context;
-use contracts::{Caller, ConfigurationKey, DeviceId, GroupId, GroupRef, TokenHash, WorkspaceId};
+use contracts::{
+    Caller, Changes, ConfigurationKey, DeviceId, GroupId, GroupRef, TokenHash, WorkspaceId,
+};
 use decode::GroupContext;
 use domain::DeviceSetup;
 use errors::{Outage, Problem, Reply};
@@ -71,18 +73,26 @@ struct DeviceIndex {
 
 struct DeviceFeed(PgPool);
 
+#[derive(Default)]
+struct ChangedDevices {
+    /// A group is `None` if its set-up cannot be read.
+    groups: Vec<(GroupRef, Option<LoadedGroup>)>,
+    devices: Vec<DeviceRecord>,
+}
+
 impl Feed for DeviceFeed {
+    type Items = ChangedDevices;
     type Copy = DeviceIndex;
     const NAME: &str = "the list of devices";
-    const TABLE: &str = "ingest.changes";
+    const TOPICS: &[&str] = &["ingest.changes"];
 
-    async fn apply_changes(&self, since: i64, copy: &RwLock<DeviceIndex>) -> anyhow::Result<i64> {
+    /// All changes make one page, so that no device comes before its group.
+    async fn fetch(&self, after: i64) -> anyhow::Result<Changes<ChangedDevices>> {
         let pool = &self.0;
-        let change = store::latest_change(pool).await?;
-        if change != since {
+        let read = async |_| {
             // Devices are read first, so that each one's group is among those read next or loaded before.
-            let devices = store::devices::changed_since(pool, since).await?;
-            let changed = store::groups::changed_since(pool, since).await?;
+            let devices = store::devices::changed_since(pool, after).await?;
+            let changed = store::groups::changed_since(pool, after).await?;
             let mut groups = Vec::with_capacity(changed.len());
             for keys in changed.chunks(GROUPS_AT_ONCE) {
                 for (group, configured) in store::groups::load_configured(pool, keys).await? {
@@ -93,9 +103,19 @@ impl Feed for DeviceFeed {
                     groups.push((group, loaded.ok()));
                 }
             }
-            copy.write().apply(groups, devices);
-        }
-        Ok(change)
+            Ok(ChangedDevices { groups, devices })
+        };
+        store::CHANGES.page(pool, after, i64::MAX, read).await
+    }
+
+    async fn apply(
+        &self,
+        _: i64,
+        changes: Changes<ChangedDevices>,
+        copy: &RwLock<DeviceIndex>,
+    ) -> anyhow::Result<()> {
+        copy.write().apply(changes.items);
+        Ok(())
     }
 }
 
@@ -165,7 +185,7 @@ impl DeviceIndex {
         Some(Caller::Device { workspace, device })
     }
 
-    fn apply(&mut self, groups: Vec<(GroupRef, Option<LoadedGroup>)>, devices: Vec<DeviceRecord>) {
+    fn apply(&mut self, ChangedDevices { groups, devices }: ChangedDevices) {
         for (group, loaded) in groups {
             self.groups.insert(group.id, (group.owner_id, loaded.map(Arc::new)));
         }

@@ -16,7 +16,7 @@ use utoipa::ToSchema;
 
 use super::groups;
 use crate::store::devices::Device;
-use crate::store::{Change, devices as store};
+use crate::store::{CHANGES, Change, devices as store};
 use crate::{Ingest, Service};
 
 #[derive(Serialize, ToSchema)]
@@ -42,7 +42,7 @@ async fn find(database: impl PgExecutor<'_>, member: Member, id: DeviceId) -> Re
 }
 
 async fn begin_change(ingest: &Ingest, member: Member, id: DeviceId) -> Reply<(Change, Device)> {
-    let mut change = Change::begin(ingest.pool()).await?;
+    let mut change = CHANGES.begin(ingest.pool()).await?;
     let device = find(&mut *change.transaction, member, id).await?;
     Ok((change, device))
 }
@@ -57,7 +57,7 @@ pub async fn create_device(
     Body(draft): Body<DeviceDraft>,
 ) -> Reply<Response> {
     draft.other.allow_only(&[])?;
-    let mut change = Change::begin(ingest.pool()).await?;
+    let mut change = CHANGES.begin(ingest.pool()).await?;
     let device = Device {
         id: ingest.runtime.clock.new_id(),
         group_id: groups::find(&mut *change.transaction, member.workspace, id).await?.id,

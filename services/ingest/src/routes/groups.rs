@@ -17,8 +17,8 @@ use sqlx::PgExecutor;
 use thermo::Parameters;
 use utoipa::ToSchema;
 
-use crate::registry::dataset_events::{apply_version, request_recomputation};
-use crate::store::{Change, groups as store};
+use crate::registry::datasets::{apply_version, request_recomputation};
+use crate::store::{CHANGES, Change, groups as store};
 use crate::{Ingest, Service};
 
 #[derive(Deserialize, ToSchema)]
@@ -96,7 +96,7 @@ async fn save(
     group: &Group,
     dataset: Option<Dataset>,
 ) -> Reply<(GroupRef, ConfigurationKey)> {
-    // The dataset's event may still be on its way, or a later one may have overtaken what was read.
+    // The copy may be older than the dataset that was read, or newer.
     if let Some(dataset) = dataset {
         let snapshot = Some(&dataset.snapshot());
         apply_version(ingest, change, dataset.id, dataset.version, snapshot).await?;
@@ -125,7 +125,7 @@ pub async fn create_group(
 ) -> Reply<Response> {
     let (group, dataset) = draft.into_group(&ingest, member).await?;
     let dataset = dataset.ok_or_else(dataset_required)?;
-    let mut change = Change::begin(ingest.pool()).await?;
+    let mut change = CHANGES.begin(ingest.pool()).await?;
     save(&ingest, &mut change, member, &group, Some(dataset)).await?;
     ingest.registry.commit(change).await?;
     Ok(created(group))
@@ -171,7 +171,7 @@ pub async fn replace_group(
     Body(draft): Body<GroupDraft>,
 ) -> Reply<Json<Group>> {
     let (drafted, dataset) = draft.into_group(&ingest, member).await?;
-    let mut change = Change::begin(ingest.pool()).await?;
+    let mut change = CHANGES.begin(ingest.pool()).await?;
     let current = find(&mut *change.transaction, member.workspace, id).await?;
     if dataset.is_none() && current.dataset_id.is_some() {
         return Err(dataset_required());
@@ -194,7 +194,7 @@ pub async fn delete_group(
     State(ingest): Service,
     Path(id): Path<GroupId>,
 ) -> Reply<StatusCode> {
-    let mut change = Change::begin(ingest.pool()).await?;
+    let mut change = CHANGES.begin(ingest.pool()).await?;
     find(&mut *change.transaction, member.workspace, id).await?;
     store::delete(&mut change, id).await?;
     ingest.registry.commit(change).await?;

@@ -4,7 +4,7 @@ use anyhow::Context;
 use axum::Json;
 use axum::extract::State;
 use contracts::{
-    Caller, ConfigurationKey, GroupChanges, GroupId, GroupKey, GroupRecord, WorkspaceId,
+    Caller, Changes, ConfigurationKey, GroupChanges, GroupId, GroupKey, GroupRecord, WorkspaceId,
 };
 use domain::{BoundInput, Configuration, Dataset, DatasetSnapshot};
 use errors::{Outage, Problem, Reply};
@@ -13,8 +13,8 @@ use uuid::Uuid;
 
 use super::groups;
 use crate::Service;
-use crate::registry::dataset_events::apply_version;
-use crate::store::{Change, devices, groups as store};
+use crate::registry::datasets::apply_version;
+use crate::store::{CHANGES, devices, groups as store};
 
 const GROUPS_AT_ONCE: i64 = 1000;
 
@@ -75,13 +75,13 @@ pub async fn list_group_keys(
 pub async fn get_group_changes(
     _: Internal,
     State(ingest): Service,
-    Path(after_change): Path<i64>,
-) -> Reply<Json<GroupChanges>> {
-    Ok(Json(crate::store::group_changes(ingest.pool(), after_change).await?))
+    Path(after): Path<i64>,
+) -> Reply<Json<Changes<GroupChanges>>> {
+    Ok(Json(crate::store::group_changes(ingest.pool(), after).await?))
 }
 
-/// Makes a configuration for a recomputation. It asks the datasets service, since the event of a recent edit
-/// may still be on its way.
+/// Makes a configuration for a recomputation. It asks the datasets service, since the copy may not have a recent
+/// edit yet.
 pub async fn configure(
     Engineer(member): Engineer,
     State(ingest): Service,
@@ -104,7 +104,7 @@ pub async fn configure(
     };
     groups::check_fit(&dataset, &BoundInput::all(&group.bindings, group.max_age_seconds)?)?;
 
-    let mut change = Change::begin(pool).await?;
+    let mut change = CHANGES.begin(pool).await?;
     let snapshot = dataset.snapshot();
     apply_version(&ingest, &mut change, dataset.id, dataset.version, Some(&snapshot)).await?;
     let key = store::add_configuration(&mut change, &group, &snapshot).await?;

@@ -3,52 +3,52 @@
 pub mod devices;
 pub mod groups;
 
-use contracts::{ChangedDevice, ChangedGroup, FILE_SENSOR_TYPE, GroupChanges, WorkspaceId};
-use sqlx::{PgPool, PgTransaction, Result, query, query_as, query_scalar};
+use contracts::{
+    ChangedDevice, ChangedGroup, Changes, FILE_SENSOR_TYPE, GroupChanges, WorkspaceId,
+};
+pub use platform::Change;
+use platform::ChangeCounter;
+use sqlx::{PgPool, Result, query, query_as, query_scalar};
 
-const MAX_CHANGES_IN_ANSWER: i64 = 1000;
+const MAX_CHANGES_IN_PAGE: i64 = 1000;
+/// Numbers the changes of groups and devices.
+pub const CHANGES: ChangeCounter = ChangeCounter("ingest");
 
-/// A transaction that changes groups or devices. Other writers wait until it ends.
-pub struct Change {
-    pub transaction: PgTransaction<'static>,
-    /// Its position among all changes, by which replicas find what is new.
-    number: i64,
+/// A page of the change feed. Devices for files count as deleted.
+pub async fn group_changes(pool: &PgPool, after: i64) -> anyhow::Result<Changes<GroupChanges>> {
+    let read = async |until: i64| {
+        let groups = query_as!(
+            ChangedGroup,
+            "SELECT id, workspace_id AS workspace, name, time_zone, deleted FROM ingest.groups WHERE change > $1 AND change <= $2",
+            after,
+            until
+        );
+        let devices = query_as!(
+            ChangedDevice,
+            r#"SELECT id, group_id AS "group", name, deleted OR sensor_type IS NOT DISTINCT FROM $3 AS "deleted!"
+               FROM ingest.devices WHERE change > $1 AND change <= $2"#,
+            after,
+            until,
+            FILE_SENSOR_TYPE
+        );
+        Ok(GroupChanges {
+            groups: groups.fetch_all(pool).await?,
+            devices: devices.fetch_all(pool).await?,
+        })
+    };
+    CHANGES.page(pool, after, MAX_CHANGES_IN_PAGE, read).await
 }
 
-impl Change {
-    pub async fn begin(pool: &PgPool) -> Result<Self> {
-        let mut transaction = pool.begin().await?;
-        let next = query_scalar!("UPDATE ingest.changes SET latest = latest + 1 RETURNING latest");
-        Ok(Self { number: next.fetch_one(&mut *transaction).await?, transaction })
-    }
+/// The version of the copy of the datasets.
+pub async fn datasets_version(pool: &PgPool) -> Result<i64> {
+    query_scalar!("SELECT datasets_version FROM ingest.changes").fetch_one(pool).await
 }
 
-pub async fn latest_change(pool: &PgPool) -> Result<i64> {
-    query_scalar!("SELECT latest FROM ingest.changes").fetch_one(pool).await
-}
-
-/// Lists the groups and devices that changed after a change number. Devices for files count as deleted.
-pub async fn group_changes(pool: &PgPool, after: i64) -> Result<GroupChanges> {
-    let change = latest_change(pool).await?.min(after + MAX_CHANGES_IN_ANSWER);
-    let groups = query_as!(
-        ChangedGroup,
-        "SELECT id, workspace_id AS workspace, name, time_zone, deleted FROM ingest.groups WHERE change > $1 AND change <= $2",
-        after,
-        change
-    );
-    let devices = query_as!(
-        ChangedDevice,
-        r#"SELECT id, group_id AS "group", name, deleted OR sensor_type IS NOT DISTINCT FROM $3 AS "deleted!"
-           FROM ingest.devices WHERE change > $1 AND change <= $2"#,
-        after,
-        change,
-        FILE_SENSOR_TYPE
-    );
-    Ok(GroupChanges {
-        change,
-        groups: groups.fetch_all(pool).await?,
-        devices: devices.fetch_all(pool).await?,
-    })
+pub async fn advance_datasets_version(change: &mut Change, version: i64) -> Result<()> {
+    query!("UPDATE ingest.changes SET datasets_version = greatest(datasets_version, $1)", version)
+        .execute(&mut *change.transaction)
+        .await
+        .map(drop)
 }
 
 pub async fn erase(pool: PgPool, workspace: WorkspaceId) -> anyhow::Result<()> {

@@ -2,30 +2,42 @@
 
 use std::sync::Arc;
 
-use bus::Handler;
-use contracts::{ConfigurationKey, DatasetId, GroupAttachedEvent, GroupRef, Timestamp};
-use domain::{DatasetChange, DatasetEvent, DatasetSnapshot};
+use contracts::{Changes, ConfigurationKey, DatasetId, GroupAttachedEvent, GroupRef, Timestamp};
+use domain::{ChangedDataset, DatasetSnapshot};
+use parking_lot::RwLock;
+use platform::Feed;
 
 use crate::Ingest;
-use crate::store::{Change, groups as store};
+use crate::store::{CHANGES, Change, advance_datasets_version, datasets_version, groups as store};
 
-pub struct DatasetEventHandler(pub Arc<Ingest>);
+/// Keeps a copy of the datasets in this service's tables.
+pub struct DatasetFeed(pub Arc<Ingest>);
 
-impl Handler for DatasetEventHandler {
-    type Item = DatasetEvent;
+impl Feed for DatasetFeed {
+    type Items = Vec<ChangedDataset>;
+    type Copy = ();
+    const NAME: &str = "the copy of the datasets";
 
-    async fn handle(&self, events: Vec<DatasetEvent>) -> anyhow::Result<()> {
-        let mut change = Change::begin(self.0.pool()).await?;
-        for event in &events {
-            let snapshot = match &event.change {
-                DatasetChange::Published { dataset } => Some(dataset),
-                DatasetChange::Deleted => None,
-            };
-            apply_version(&self.0, &mut change, event.dataset_id, event.source_version, snapshot)
-                .await?;
+    async fn stored_version(&self) -> anyhow::Result<Option<i64>> {
+        Ok(Some(datasets_version(self.0.pool()).await?))
+    }
+
+    async fn fetch(&self, after: i64) -> anyhow::Result<Changes<Self::Items>> {
+        self.0.datasets.changes(after).await
+    }
+
+    async fn apply(
+        &self,
+        _: i64,
+        changes: Changes<Self::Items>,
+        _: &RwLock<()>,
+    ) -> anyhow::Result<()> {
+        let mut change = CHANGES.begin(self.0.pool()).await?;
+        for ChangedDataset { id, version, snapshot } in changes.items {
+            apply_version(&self.0, &mut change, id, version, snapshot.as_ref()).await?;
         }
-        self.0.registry.commit(change).await?;
-        Ok(())
+        advance_datasets_version(&mut change, changes.version).await?;
+        Ok(self.0.registry.commit(change).await?)
     }
 }
 
