@@ -1,8 +1,10 @@
 //! The client that `import` uses: it calls the server as a device, and retries through outages.
 
+use std::sync::Once;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
+use backon::BlockingRetryable;
 use contracts::{LogId, ReceiptState};
 use decode::Setup;
 use platform::RetryPolicy;
@@ -93,32 +95,24 @@ impl DeviceClient {
         content: Option<Content>,
         warn: impl Fn(&str),
     ) -> anyhow::Result<T> {
+        // The outer error is worth a retry, and the inner is not.
+        let attempt = || {
+            let sent = self.attempt(method.clone(), path, content);
+            let (status, body) = sent.map_err(reqwest::Error::without_url)?;
+            match status.as_u16() {
+                200..=299 | 422 => Ok(parse_answer(&body)),
+                408 | 429 | 502..=504 => bail!(refusal_message(status, &body)),
+                _ => Ok(Err(anyhow!(refusal_message(status, &body)))),
+            }
+        };
         let began = Instant::now();
-        let mut failures = 0;
-        loop {
-            let cause = match self.attempt(method.clone(), path, content) {
-                Ok((status, body))
-                    if status.is_success() || status == StatusCode::UNPROCESSABLE_ENTITY =>
-                {
-                    return parse_answer(&body);
-                }
-                Ok((status, body)) => {
-                    let cause = refusal_message(status, &body);
-                    ensure!(matches!(status.as_u16(), 408 | 429 | 502..=504), cause);
-                    cause
-                }
-                Err(error) => format!("{:#}", anyhow::Error::from(error.without_url())),
-            };
-            if began.elapsed() > RETRY_TIMEOUT {
-                bail!(
-                    "gave up after {RETRY_TIMEOUT:?}; it is safe to run the import again: {cause}"
-                );
-            }
-            failures += 1;
-            if failures == 1 {
-                warn(&format!("Waiting, because {cause}"));
-            }
-            std::thread::sleep(RETRIES.wait_after(failures));
-        }
+        let warned = Once::new();
+        let retrying = attempt
+            .retry(RETRIES.waits())
+            .when(|_| began.elapsed() < RETRY_TIMEOUT)
+            .notify(|cause, _| warned.call_once(|| warn(&format!("Waiting, because {cause:#}"))));
+        retrying.call().with_context(|| {
+            format!("gave up after {RETRY_TIMEOUT:?}; it is safe to run the import again")
+        })?
     }
 }

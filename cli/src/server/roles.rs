@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use axum::Router;
+use backon::Retryable;
 use bus::Bus;
 use clients::Client;
 use contracts::{DEVICE_TOKEN_PREFIX, KnownDevices, SESSION_TOKEN_PREFIX};
@@ -12,7 +13,7 @@ use gateway::{Authenticator, Service};
 use metrics_exporter_prometheus::PrometheusHandle;
 use platform::http::Peer;
 use platform::secrets::{Keys, MIN_SECRET_CHARS};
-use platform::{Runtime, database};
+use platform::{RetryPolicy, Runtime, database};
 use sqlx::migrate::Migrator;
 use tokio::net::TcpListener;
 use tokio::time::sleep;
@@ -213,7 +214,9 @@ pub async fn run(
             sleep(STARTUP_POLL).await;
         }
         if roles.contains(&Role::Calculator) || roles.contains(&Role::Runs) {
-            check_partitions(&Bus::new(settings.amqp_url.required()?, &runtime)?).await?;
+            // Too few partitions would leave readings unread.
+            let bus = Bus::new(settings.amqp_url.required()?, &runtime)?;
+            platform::retry_through_outage(|| bus.check_partitions()).await?;
         }
         when_ready().await?;
         std::future::pending().await
@@ -222,37 +225,25 @@ pub async fn run(
     runtime.drain(DRAIN_TIMEOUT).await.and(outcome)
 }
 
-/// Checks the partition count once the broker answers. Too few would leave readings unread.
-async fn check_partitions(bus: &Bus) -> anyhow::Result<()> {
-    loop {
-        match bus.check_partitions().await {
-            Err(error) if is_outage(&error) => sleep(STARTUP_POLL).await,
-            outcome => return outcome,
-        }
-    }
-}
-
 async fn prepare_database(
     runtime: &Runtime,
     migrators: &[&Migrator],
     admin_token: Option<&str>,
 ) -> anyhow::Result<()> {
-    for attempt in 1_u64.. {
-        let prepared = async {
-            database::migrate(&runtime.database, migrators).await?;
-            match admin_token {
-                Some(token) => accounts::register_administrator(runtime, token).await,
-                None => Ok(()),
-            }
-        };
-        match prepared.await {
-            Err(error) if is_outage(&error) && attempt % 50 == 5 => {
-                tracing::warn!(%error, "waiting for the database")
-            }
-            Err(error) if is_outage(&error) => {}
-            outcome => return outcome.context("cannot prepare the database"),
+    let prepare = || async {
+        database::migrate(&runtime.database, migrators).await?;
+        match admin_token {
+            Some(token) => accounts::register_administrator(runtime, token).await,
+            None => Ok(()),
         }
-        sleep(STARTUP_POLL).await;
-    }
-    Ok(())
+    };
+    let mut failures = 0;
+    let warn_now_and_then = |error: &anyhow::Error, _| {
+        failures += 1;
+        if failures % 50 == 3 {
+            tracing::warn!(%error, "waiting for the database");
+        }
+    };
+    let retrying = prepare.retry(RetryPolicy::OUTAGE.waits()).when(is_outage);
+    retrying.notify(warn_now_and_then).await.context("cannot prepare the database")
 }

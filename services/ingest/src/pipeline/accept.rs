@@ -17,8 +17,7 @@ use utoipa::ToSchema;
 use super::body::SMALL_BODY_BYTES;
 use super::{imports, lane};
 use crate::Ingest;
-use crate::registry::LoadedDevice;
-use crate::registry::rate_limit::REQUESTS_PER_SECOND;
+use crate::registry::{LoadedDevice, REQUESTS_PER_SECOND};
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -146,7 +145,7 @@ async fn admit(
     workspace: WorkspaceId,
     size: SizeHint,
 ) -> Reply<Lane> {
-    if !device.rate_limit.admits(ingest.runtime.clock.now()) {
+    if device.rate_limit.check().is_err() {
         let cause = format!(
             "a device may send {REQUESTS_PER_SECOND} requests a second; put several readings in one"
         );

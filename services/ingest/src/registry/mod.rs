@@ -1,9 +1,9 @@
 //! A copy in memory of every device and group, so that accepting a reading needs no PostgreSQL.
 
 pub mod datasets;
-pub mod rate_limit;
 
 use std::collections::HashMap;
+use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -15,17 +15,20 @@ use contracts::{
 use decode::GroupContext;
 use domain::DeviceSetup;
 use errors::{Outage, Problem, Reply};
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use parking_lot::RwLock;
 use platform::{Feed, Replica, Runtime};
 use sqlx::PgPool;
 use thermo::CalculationType;
 use tokio::time::timeout;
 
-use crate::registry::rate_limit::RateLimit;
 use crate::store::devices::DeviceRecord;
 use crate::store::groups::ConfiguredGroup;
 use crate::store::{self, Change};
 
+/// One device's limit. It may send a second's worth at once.
+pub const REQUESTS_PER_SECOND: NonZeroU32 = NonZeroU32::new(2000).expect("not zero");
+const DEVICE_QUOTA: Quota = Quota::per_second(REQUESTS_PER_SECOND);
 const REFRESH_DEADLINE: Duration = Duration::from_secs(3);
 /// Groups are loaded in chunks, since a row takes several times the memory of what is kept of it.
 const GROUPS_AT_ONCE: usize = 500;
@@ -58,7 +61,7 @@ impl LoadedGroup {
 /// A device as it is kept in memory, with the state of its requests.
 pub struct LoadedDevice {
     pub record: DeviceRecord,
-    pub rate_limit: RateLimit,
+    pub rate_limit: DefaultDirectRateLimiter,
     /// Whether its last request took the bulk lane. If so, its next large one is expected there too.
     pub is_backfilling: AtomicBool,
 }
@@ -199,11 +202,29 @@ impl DeviceIndex {
                 self.by_token.insert(device.token_hash, (*workspace, device.id));
                 let loaded = LoadedDevice {
                     record: device,
-                    rate_limit: RateLimit::default(),
+                    rate_limit: RateLimiter::direct(DEVICE_QUOTA),
                     is_backfilling: AtomicBool::new(false),
                 };
                 self.devices.insert(loaded.record.id, Arc::new(loaded));
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use governor::clock::FakeRelativeClock;
+
+    use super::*;
+
+    #[test]
+    fn a_device_gets_2000_requests_at_once_and_2000_more_each_second() {
+        let clock = FakeRelativeClock::default();
+        let limit = RateLimiter::direct_with_clock(DEVICE_QUOTA, clock.clone());
+        let admitted_after = |milliseconds| {
+            clock.advance(Duration::from_millis(milliseconds));
+            (0..5000).filter(|_| limit.check().is_ok()).count()
+        };
+        assert_eq!([0, 250, 60_000].map(admitted_after), [2000, 500, 2000]);
     }
 }

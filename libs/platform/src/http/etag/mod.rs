@@ -11,10 +11,11 @@ use std::collections::BTreeSet;
 use axum::Router;
 use axum::body::{Body, to_bytes};
 use axum::extract::Request;
-use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use contracts::Caller;
 use errors::{Problem, Reply};
+use headers::{HeaderMapExt, IfMatch};
 use lock::EditLock;
 pub use operations::describe_etags;
 use operations::{Operation, Target, operations, parent};
@@ -95,7 +96,8 @@ impl EtagRouter {
         let path = if target == Target::Parent { parent(head.uri.path()) } else { head.uri.path() };
         let lock = EditLock::take(&self.runtime, &lock_name(caller, path)).await?;
         let mut refusal = None;
-        if let Some(expected) = expected_etags(&head.headers) {
+        if let Some(expected) = head.headers.typed_get::<IfMatch>().filter(|etags| !etags.is_any())
+        {
             refusal = self.refusal(caller, target, path, &expected).await?;
         }
         let request = Request::from_parts(head, body.into());
@@ -113,7 +115,7 @@ impl EtagRouter {
         caller: Caller,
         target: Target,
         path: &str,
-        expected: &[&str],
+        expected: &IfMatch,
     ) -> Reply<Option<Response>> {
         let mut cause = "this has no ETag, since it cannot be edited".to_owned();
         if target != Target::Unreadable {
@@ -124,7 +126,7 @@ impl EtagRouter {
                 return Ok(Some(current));
             };
             let etag = etag.to_str()?;
-            if expected.contains(&etag) {
+            if expected.precondition_passes(&etag.parse()?) {
                 return Ok(None);
             }
             cause =
@@ -153,14 +155,6 @@ fn lock_name(caller: Caller, path: &str) -> String {
         Some(user) if path == OWN_ACCOUNT => format!("/api/v1/users/{user}"),
         _ => Vec::from_iter(path.split('/').map(canonical)).join("/"),
     }
-}
-
-/// The ETags in `If-Match`, or `None` if any version will do.
-fn expected_etags(headers: &HeaderMap) -> Option<Vec<&str>> {
-    let lists = headers.get_all(header::IF_MATCH).into_iter();
-    let etags = lists.flat_map(|list| list.to_str().unwrap_or_default().split(','));
-    let etags: Vec<_> = etags.map(str::trim).collect();
-    (!etags.is_empty() && !etags.contains(&"*")).then_some(etags)
 }
 
 fn etag_of(mut resource: Value, ignored: &BTreeSet<String>) -> String {
