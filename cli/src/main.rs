@@ -190,7 +190,7 @@ fn main() -> ExitCode {
             up::run(&data_dir, demo, listener, stopping).await
         }),
         Command::Serve { roles, listen } => run_server(listen, async |listener, stopping| {
-            let settings = Settings::from_environment();
+            let settings = Settings::from_environment()?;
             roles::run(&roles, settings, listener, stopping, async || Ok(())).await
         }),
     };

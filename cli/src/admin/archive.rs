@@ -29,7 +29,7 @@ pub enum Task {
 pub fn run(Task::Verify { data_dir, dir, head }: Task) -> anyhow::Result<()> {
     let named = dir
         .or(data_dir.map(|data| data.join(ARCHIVE_FOLDER)))
-        .or(Settings::from_environment().archive_dir.value.map(PathBuf::from));
+        .or(Settings::from_environment()?.archive_dir.value.map(PathBuf::from));
     let Verification { end, faults } =
         Archive(named.unwrap_or(["data", ARCHIVE_FOLDER].iter().collect()))
             .verify(head.as_deref())?;

@@ -8,7 +8,6 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use bus::Bus;
 use contracts::{Lane, Timestamp};
-use platform::http::PublicUrl;
 use platform::secrets::Keys;
 use platform::{Runtime, database};
 use sender::archive::Archive;
@@ -93,11 +92,6 @@ fn folder(dir: &Path) -> Finding {
 
 fn configuration(settings: &Settings) -> Finding {
     Keys::derive(settings.secret_key.required()?)?;
-    if settings.public_url.value.is_some() {
-        settings.public_url.parsed::<PublicUrl>()?;
-    }
-    settings.egress_allow.list(str::parse::<outbound::Egress>)?;
-    settings.trusted_proxies.list(platform::http::parse_networks)?;
     if settings.tls_listen.value.is_some() {
         listeners::tls_acceptor(settings)?;
     }

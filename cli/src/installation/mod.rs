@@ -27,7 +27,7 @@ pub fn save_settings(dir: &DataDir, settings: &mut Settings) -> anyhow::Result<(
 
 /// The settings of the `up` that runs on `dir` or, where none does, of the environment.
 pub fn settings(dir: &Path) -> anyhow::Result<Settings> {
-    let mut settings = Settings::from_environment();
+    let mut settings = Settings::from_environment()?;
     if !data_dir::is_in_use(dir) {
         let exists = dir.join(ADMIN_TOKEN).exists();
         let state = if exists { "is not running on" } else { "has no data folder at" };

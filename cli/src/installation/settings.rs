@@ -1,51 +1,58 @@
-//! The environment variables. `docs/configuration.md` describes them.
+//! The environment variables, parsed once at the start. `docs/configuration.md` describes them.
 
+use std::net::SocketAddr;
 use std::str::FromStr;
 
 use anyhow::Context;
+use ipnet::IpNet;
+use outbound::Egress;
+use platform::http::{PublicUrl, parse_networks};
 
 /// With more partitions, a process could take all of PostgreSQL's usual 100 connections.
 const MAX_PARTITIONS: u32 = 8;
 
+/// It has no `Debug`, since it holds the keys and the servers' passwords.
 pub struct Settings {
     pub database_url: Setting,
     pub amqp_url: Setting,
     pub redis_url: Setting,
     pub secret_key: Setting,
     pub admin_token: Setting,
-    pub public_url: Setting,
-    pub egress_allow: Setting,
-    pub trusted_proxies: Setting,
+    pub public_url: Setting<PublicUrl>,
+    pub egress_allow: Egress,
+    pub trusted_proxies: Vec<IpNet>,
     pub archive_dir: Setting,
-    pub tls_listen: Setting,
+    pub tls_listen: Setting<SocketAddr>,
     pub tls_certificate: Setting,
     pub tls_key: Setting,
-    pub metrics_listen: Setting,
-    pub internal_listen: Setting,
+    pub metrics_listen: Setting<SocketAddr>,
+    pub internal_listen: Setting<SocketAddr>,
     partitions: Setting,
 }
 
-pub struct Setting {
+/// A setting that only some roles and commands need.
+pub struct Setting<T = String> {
     pub name: &'static str,
-    pub value: Option<String>,
+    pub value: Option<T>,
 }
 
 pub fn env_var(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
-impl Setting {
-    pub fn required(&self) -> anyhow::Result<&str> {
-        self.value.as_deref().with_context(|| format!("{} is not set", self.name))
-    }
+fn read<T: FromStr<Err: Into<anyhow::Error>>>(name: &'static str) -> anyhow::Result<Setting<T>> {
+    let value = env_var(name).map(|text| text.parse()).transpose();
+    Ok(Setting { name, value: value.map_err(Into::into).context(name)? })
+}
 
-    pub fn parsed<T: FromStr<Err = anyhow::Error>>(&self) -> anyhow::Result<T> {
-        self.required()?.parse().context(self.name)
-    }
+/// Reads a list, which is empty if the variable is not set.
+fn read_list<T>(name: &'static str, parse: fn(&str) -> anyhow::Result<T>) -> anyhow::Result<T> {
+    parse(&env_var(name).unwrap_or_default()).context(name)
+}
 
-    /// Parses a list, which is empty if the variable is not set.
-    pub fn list<T>(&self, parse: impl Fn(&str) -> anyhow::Result<T>) -> anyhow::Result<T> {
-        parse(self.value.as_deref().unwrap_or_default()).context(self.name)
+impl<T> Setting<T> {
+    pub fn required(&self) -> anyhow::Result<&T> {
+        self.value.as_ref().with_context(|| format!("{} is not set", self.name))
     }
 }
 
@@ -70,24 +77,23 @@ impl Settings {
             .with_context(|| format!("{}: give 1 to {MAX_PARTITIONS}", self.partitions.name))
     }
 
-    pub fn from_environment() -> Self {
-        let read = |name| Setting { name, value: env_var(name) };
-        Self {
-            database_url: read("HEATBALANCE_DATABASE_URL"),
-            amqp_url: read("HEATBALANCE_AMQP_URL"),
-            redis_url: read("HEATBALANCE_REDIS_URL"),
-            secret_key: read("HEATBALANCE_SECRET_KEY"),
-            admin_token: read("HEATBALANCE_ADMIN_TOKEN"),
-            public_url: read("HEATBALANCE_PUBLIC_URL"),
-            egress_allow: read("HEATBALANCE_EGRESS_ALLOW"),
-            trusted_proxies: read("HEATBALANCE_TRUSTED_PROXIES"),
-            archive_dir: read("HEATBALANCE_ARCHIVE_DIR"),
-            tls_listen: read("HEATBALANCE_TLS_LISTEN"),
-            tls_certificate: read("HEATBALANCE_TLS_CERTIFICATE"),
-            tls_key: read("HEATBALANCE_TLS_KEY"),
-            metrics_listen: read("HEATBALANCE_METRICS_LISTEN"),
-            internal_listen: read("HEATBALANCE_INTERNAL_LISTEN"),
-            partitions: read("HEATBALANCE_PARTITIONS"),
-        }
+    pub fn from_environment() -> anyhow::Result<Self> {
+        Ok(Self {
+            database_url: read("HEATBALANCE_DATABASE_URL")?,
+            amqp_url: read("HEATBALANCE_AMQP_URL")?,
+            redis_url: read("HEATBALANCE_REDIS_URL")?,
+            secret_key: read("HEATBALANCE_SECRET_KEY")?,
+            admin_token: read("HEATBALANCE_ADMIN_TOKEN")?,
+            public_url: read("HEATBALANCE_PUBLIC_URL")?,
+            egress_allow: read_list("HEATBALANCE_EGRESS_ALLOW", str::parse)?,
+            trusted_proxies: read_list("HEATBALANCE_TRUSTED_PROXIES", parse_networks)?,
+            archive_dir: read("HEATBALANCE_ARCHIVE_DIR")?,
+            tls_listen: read("HEATBALANCE_TLS_LISTEN")?,
+            tls_certificate: read("HEATBALANCE_TLS_CERTIFICATE")?,
+            tls_key: read("HEATBALANCE_TLS_KEY")?,
+            metrics_listen: read("HEATBALANCE_METRICS_LISTEN")?,
+            internal_listen: read("HEATBALANCE_INTERNAL_LISTEN")?,
+            partitions: read("HEATBALANCE_PARTITIONS")?,
+        })
     }
 }

@@ -1,5 +1,6 @@
 //! A process's ports: the plain one, and those for TLS, other roles and Prometheus where they are set.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use errors::Problem;
 use gateway::{Port, PortHandler};
 use metrics_exporter_prometheus::PrometheusHandle;
 use platform::Runtime;
-use platform::http::{Peer, PublicUrl, parse_networks, serve};
+use platform::http::{Peer, serve};
 use rustls::ServerConfig;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
@@ -23,15 +24,14 @@ use crate::installation::settings::{Setting, Settings};
 /// How often metrics are compacted. Until then, each timing is held in memory.
 const UPKEEP_PAUSE: Duration = Duration::from_secs(1);
 
-fn listener_at(setting: &Setting) -> anyhow::Result<Option<TcpListener>> {
-    let open = |address: &String| anyhow::Ok(platform::http::listen(address.parse()?)?);
-    setting.value.as_ref().map(open).transpose().context(setting.name)
+fn listener_at(setting: &Setting<SocketAddr>) -> anyhow::Result<Option<TcpListener>> {
+    setting.value.map(platform::http::listen).transpose().context(setting.name)
 }
 
 pub fn tls_acceptor(settings: &Settings) -> anyhow::Result<TlsAcceptor> {
     let Settings { tls_certificate, tls_key, public_url, .. } = settings;
     ensure!(
-        public_url.parsed::<PublicUrl>()?.is_https(),
+        public_url.required()?.is_https(),
         "with TLS, set {} to the https address",
         public_url.name
     );
@@ -70,7 +70,7 @@ pub fn open(
     settings: &Settings,
 ) -> anyhow::Result<()> {
     let handler_of = |port| Arc::new(PortHandler { runtime: runtime.clone(), port });
-    let trusted_proxies = settings.trusted_proxies.list(parse_networks)?;
+    let trusted_proxies = settings.trusted_proxies.clone();
     let internal = handler_of(Port::Internal(services));
     let public = gateway.map(|gateway| handler_of(Port::Public { gateway, trusted_proxies }));
     if let Some(public) = &public

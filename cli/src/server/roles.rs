@@ -60,7 +60,7 @@ pub fn schemas() -> [(&'static str, &'static Migrator); SERVICES.len()] {
 }
 
 pub async fn migrate() -> anyhow::Result<String> {
-    let pool = database::pool(Settings::from_environment().database_url.required()?, 1)?;
+    let pool = database::pool(Settings::from_environment()?.database_url.required()?, 1)?;
     database::migrate(&pool, &schemas().map(|(_, migrator)| migrator)).await?;
     Ok("The database is up to date.".into())
 }
@@ -98,8 +98,8 @@ impl RoleStarter<'_> {
             self.bus = Some(Bus::new(self.settings.amqp_url.required()?, runtime)?);
         }
         let bus = || self.bus.as_ref().context("the gateway has no broker");
-        let public_url = || self.settings.public_url.parsed();
-        let egress = || self.settings.egress_allow.list(str::parse);
+        let public_url = || self.settings.public_url.required().cloned();
+        let egress = self.settings.egress_allow.clone();
         Ok(match role {
             Role::Accounts => accounts::start(runtime, bus()?, public_url()?),
             Role::Datasets => {
@@ -136,7 +136,7 @@ impl RoleStarter<'_> {
                     runs: self.client()?,
                 };
                 let archive = self.settings.archive_dir.required()?.into();
-                sender::start(runtime, bus()?, peers, egress()?, archive)?
+                sender::start(runtime, bus()?, peers, egress, archive)?
             }
             Role::Dispatcher => {
                 let peers = dispatcher::Peers {
@@ -146,7 +146,7 @@ impl RoleStarter<'_> {
                     alerts: self.client()?,
                     sender: self.client()?,
                 };
-                dispatcher::start(runtime, bus()?, peers, public_url()?, egress()?)
+                dispatcher::start(runtime, bus()?, peers, public_url()?, egress)
             }
             Role::Gateway => {
                 let service = |(_, name, _, openapi): (_, _, _, Document)| {

@@ -46,7 +46,7 @@ async fn run_on(
     listener: TcpListener,
     stopping: CancellationToken,
 ) -> anyhow::Result<()> {
-    let mut settings = Settings::from_environment();
+    let mut settings = Settings::from_environment()?;
     if settings.secret_key.value.is_none() {
         settings.secret_key.value = Some(dir.secret(SECRET_KEY, "")?);
     }
@@ -71,7 +71,7 @@ async fn run_on(
     installation::save_settings(dir, &mut settings)?;
 
     let url = format!("http://{}", reachable(listener.local_addr()?));
-    settings.public_url.value.get_or_insert(url.clone());
+    settings.public_url.value.get_or_insert(url.parse()?);
     let administrator = Client::new(&url, &admin_token)?;
     let when_ready = async || {
         let demo = if with_demo { Some(Demo::set_up(&administrator, dir).await?) } else { None };

@@ -18,7 +18,7 @@ static NOT_PUBLIC: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
 });
 
 /// The private networks and sockets that `HEATBALANCE_EGRESS_ALLOW` permits.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Egress {
     networks: Vec<IpNet>,
     sockets: Vec<SocketAddr>,

@@ -42,7 +42,7 @@ pub async fn run(backup: &Path, data_dir: &Path) -> anyhow::Result<String> {
         ensure!(manifest.sha256.get(name) == Some(&hash), "the backup's {name} is damaged");
     }
     let keys: Keys = read(backup, KEYS)?;
-    let mut settings = Settings::from_environment();
+    let mut settings = Settings::from_environment()?;
     ensure!(
         settings.secret_key.value.as_ref().is_none_or(|key| *key == keys.secret_key),
         "HEATBALANCE_SECRET_KEY is not the one in the backup's {KEYS}, which its channels' secrets need"
