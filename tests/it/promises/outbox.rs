@@ -84,3 +84,19 @@ async fn another_replica_knows_a_new_device_at_once_and_learns_of_edits_by_itsel
     first.api.remove(&format!("devices/{}", unit.device)).await;
     unit.sensor.send_until_status(&reading(0, 80.0), 401).await;
 }
+
+#[tokio::test]
+async fn the_copies_of_datasets_and_users_catch_up_although_no_event_arrives() {
+    let (_cluster, node) = Cluster::whole().await;
+    let plant = node.api.new_workspace().await;
+    let unit = plant.dryer().await;
+    let thread = format!("datasets/{}/comments", plant.create("datasets", &dryer_dataset()).await);
+    node.broker.cut();
+    let person = node.api.person(&plant, "engineer", "Engineer").await;
+    person.api.create(&thread, &json!({"text": "Checked"})).await;
+    plant.remove(&format!("datasets/{}", unit.dataset)).await;
+
+    plant.wait_for_field(&format!("groups/{}", unit.group), "status", "detached").await;
+    let is_signed = async || plant.all(&thread, 10).await[0]["authorName"] == "Engineer";
+    until("the comment has its author's name", is_signed).await;
+}

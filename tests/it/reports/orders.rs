@@ -58,3 +58,19 @@ async fn a_schedule_reports_each_month_that_is_over_once_on_the_unit_s_clock() {
     shared_servers().await.sql(&statement).await;
     api.wait_for_status(&path, 404).await;
 }
+
+#[tokio::test]
+async fn a_schedule_that_keeps_failing_holds_up_no_other() {
+    let (cluster, node) = harness::Cluster::whole().await;
+    let unit = node.api.dryer().await;
+    let draft = json!({"kind": "declaration", "groupId": unit.group, "format": "json"});
+    node.api.create("report-schedules", &draft).await;
+    cluster.servers.sql("UPDATE sender.schedules SET next_month = 'never', due_at = 'epoch'").await;
+    let retried = "SELECT count(*) FROM sender.leases WHERE failures > 1";
+    cluster.servers.wait_for_count("it has failed twice", retried, 1).await;
+
+    let month = notation::Zone::named(None).civil(from_now(-70 * 86_400)).strftime("%Y-%m");
+    let draft = json!({"kind": "statement", "groupId": unit.group, "nextMonth": month.to_string()});
+    node.api.create("report-schedules", &draft).await;
+    node.api.wait_for("reports?kind=statement", 1).await;
+}
