@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use axum::Router;
 use backon::Retryable;
 use bus::Bus;
-use clients::Client;
+use clients::Peers;
 use contracts::{DEVICE_TOKEN_PREFIX, KnownDevices, SESSION_TOKEN_PREFIX};
 use errors::is_outage;
 use gateway::{Authenticator, Service};
@@ -87,74 +87,45 @@ impl RoleStarter<'_> {
         Peer::remote(name, &url, self.runtime).context(setting)
     }
 
-    fn client<C: Client>(&self) -> anyhow::Result<C> {
-        self.peer(C::SERVICE).map(C::from)
-    }
-
     fn start(&mut self, role: Role) -> anyhow::Result<Router> {
-        let runtime = self.runtime;
+        let Self { runtime, settings, .. } = *self;
         // A gateway alone needs no broker. The other roles share one `Bus`.
         if role != Role::Gateway && self.bus.is_none() {
-            self.bus = Some(Bus::new(self.settings.amqp_url.required()?, runtime)?);
+            self.bus = Some(Bus::new(settings.amqp_url.required()?, runtime)?);
         }
         let bus = || self.bus.as_ref().context("the gateway has no broker");
-        let public_url = || self.settings.public_url.required().cloned();
-        let egress = self.settings.egress_allow.clone();
+        let public_url = || settings.public_url.required().cloned();
+        let egress = settings.egress_allow.clone();
+        let find = |name| self.peer(name);
+        let peers = &Peers(&find);
         Ok(match role {
             Role::Accounts => accounts::start(runtime, bus()?, public_url()?),
             Role::Datasets => {
-                let redis_url = self.settings.redis_url.required()?;
-                datasets::start(runtime, bus()?, self.client()?, self.client()?, redis_url)?
+                datasets::start(runtime, bus()?, peers, settings.redis_url.required()?)?
             }
             Role::Ingest => {
-                let (router, known_devices) =
-                    ingest::start(runtime, bus()?, self.client()?, self.client()?);
+                let (router, known_devices) = ingest::start(runtime, bus()?, peers)?;
                 self.known_devices = Some(known_devices);
                 router
             }
-            Role::Calculator => {
-                calculator::start(runtime, bus()?, self.client()?, self.client()?, self.client()?)
-            }
-            Role::Runs => runs::start(
-                runtime,
-                bus()?,
-                self.client()?,
-                self.client()?,
-                self.client()?,
-                self.client()?,
-                self.client()?,
-            ),
-            Role::Alerts => {
-                alerts::start(runtime, bus()?, self.client()?, self.client()?, self.client()?)
-            }
+            Role::Calculator => calculator::start(runtime, bus()?, peers)?,
+            Role::Runs => runs::start(runtime, bus()?, peers)?,
+            Role::Alerts => alerts::start(runtime, bus()?, peers)?,
             Role::Sender => {
-                let peers = sender::Peers {
-                    accounts: self.client()?,
-                    datasets: self.client()?,
-                    ingest: self.client()?,
-                    calculator: self.client()?,
-                    runs: self.client()?,
-                };
-                let archive = self.settings.archive_dir.required()?.into();
+                let archive = settings.archive_dir.required()?.into();
                 sender::start(runtime, bus()?, peers, egress, archive)?
             }
-            Role::Dispatcher => {
-                let peers = dispatcher::Peers {
-                    accounts: self.client()?,
-                    datasets: self.client()?,
-                    ingest: self.client()?,
-                    alerts: self.client()?,
-                    sender: self.client()?,
-                };
-                dispatcher::start(runtime, bus()?, peers, public_url()?, egress)
-            }
+            Role::Dispatcher => dispatcher::start(runtime, bus()?, peers, public_url()?, egress)?,
             Role::Gateway => {
                 let service = |(_, name, _, openapi): (_, _, _, Document)| {
                     Ok(Service { peer: self.peer(name)?, openapi: openapi() })
                 };
                 let services = SERVICES.into_iter().map(service).collect::<anyhow::Result<_>>()?;
-                let authenticator =
-                    Authenticator::new(self.client()?, self.client()?, self.known_devices.clone());
+                let authenticator = Authenticator::new(
+                    peers.client()?,
+                    peers.client()?,
+                    self.known_devices.clone(),
+                );
                 gateway::router(authenticator, services, public_url()?, self.recorder.clone())
             }
         })

@@ -66,8 +66,10 @@ impl Bus {
         }
     }
 
-    /// Publishes each event of an outbox to the exchanges that feed its consumers.
-    pub fn relay(&self, outbox: Outbox) {
-        publish::relay::start(self, outbox);
+    /// Returns a service's outbox, and starts to publish its events.
+    pub fn outbox(&self, schema: &'static str) -> Outbox {
+        let outbox = Outbox::new(schema, &self.runtime.clock);
+        publish::relay::start(self, outbox.clone());
+        outbox
     }
 }

@@ -19,6 +19,15 @@ pub trait Client: From<Peer> {
     const SERVICE: &str;
 }
 
+/// Finds a service by its name, in this process or in another.
+pub struct Peers<'a>(pub &'a dyn Fn(&'static str) -> anyhow::Result<Peer>);
+
+impl Peers<'_> {
+    pub fn client<C: Client>(&self) -> anyhow::Result<C> {
+        (self.0)(C::SERVICE).map(C::from)
+    }
+}
+
 macro_rules! clients {
     ($($client:ident: $service:literal),*) => {$(
         #[derive(Clone)]

@@ -61,15 +61,14 @@ pub fn openapi() -> OpenApi {
 }
 
 pub fn start(runtime: &Runtime, bus: &Bus, public_url: PublicUrl) -> Router {
-    let outbox = Outbox::new("accounts", &runtime.clock);
-    bus.relay(outbox.clone());
     runtime.expire("the expiry of sessions, messages and audit entries", async |pool, now| {
         store::sessions::expire(&pool, now).await?;
         store::audit::expire(&pool, now.minus_seconds(admin::audit::RETENTION_SECONDS)).await?;
         Ok(store::one_time_messages::expire(&pool, now).await?)
     });
     let quotas = Quotas::start(runtime, "accounts");
-    let accounts = Accounts { runtime: runtime.clone(), outbox, quotas, public_url };
+    let accounts =
+        Accounts { runtime: runtime.clone(), outbox: bus.outbox("accounts"), quotas, public_url };
     routes::all().with_state(Arc::new(accounts)).into()
 }
 

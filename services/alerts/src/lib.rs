@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use axum::Router;
 use bus::{Bus, Refresher};
-use clients::{AccountsClient, DatasetsClient, IngestClient, workspaces};
+use clients::{DatasetsClient, IngestClient, Peers, workspaces};
 use contracts::{Event, OBSERVATIONS, Timestamp, USER_EVENTS};
 use platform::outbox::Outbox;
 use platform::{JobQueue, Replica, Runtime};
@@ -52,27 +52,26 @@ pub fn openapi() -> OpenApi {
     routes::all().into_openapi()
 }
 
-pub fn start(
-    runtime: &Runtime,
-    bus: &Bus,
-    accounts: AccountsClient,
-    datasets: DatasetsClient,
-    ingest: IngestClient,
-) -> Router {
-    let outbox = Outbox::new("alerts", &runtime.clock);
-    bus.relay(outbox.clone());
+pub fn start(runtime: &Runtime, bus: &Bus, peers: &Peers) -> anyhow::Result<Router> {
+    let outbox = bus.outbox("alerts");
     let pool = &runtime.database;
     let lifecycle = Lifecycle { outbox: outbox.clone(), clock: runtime.clock.clone() };
     let feed =
-        GroupFeed { pool: pool.clone(), lifecycle: lifecycle.clone(), ingest: ingest.clone() };
+        GroupFeed { pool: pool.clone(), lifecycle: lifecycle.clone(), ingest: peers.client()? };
     let groups = Replica::start_optional(runtime, feed);
-    let feed = UserFeed { pool: pool.clone(), accounts: accounts.clone() };
+    let feed = UserFeed { pool: pool.clone(), accounts: peers.client()? };
     bus.consume(USER_EVENTS, Refresher::<_, Event>::of(Replica::start_optional(runtime, feed)));
-    let alerts =
-        Arc::new(Alerts { runtime: runtime.clone(), outbox, lifecycle, datasets, ingest, groups });
+    let alerts = Arc::new(Alerts {
+        runtime: runtime.clone(),
+        outbox,
+        lifecycle,
+        datasets: peers.client()?,
+        ingest: peers.client()?,
+        groups,
+    });
     bus.consume(OBSERVATIONS, observations::ObservationConsumer(alerts.clone()));
     let jobs = JobQueue::start(runtime, "alerts");
     jobs.work_on(follow_up::FollowUps(alerts.clone()));
-    workspaces::erase_deleted(&jobs, accounts, pool.clone(), store::erase);
-    routes::all().with_state(alerts).into()
+    workspaces::erase_deleted(&jobs, peers.client()?, pool.clone(), store::erase);
+    Ok(routes::all().with_state(alerts).into())
 }

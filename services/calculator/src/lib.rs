@@ -15,7 +15,7 @@ use std::sync::Arc;
 use axum::Router;
 use bus::{Bus, Publisher};
 use clients::workspaces::{StatusFeed, Statuses, enforce_retention, erase_deleted};
-use clients::{AccountsClient, IngestClient, RunsClient};
+use clients::{IngestClient, Peers, RunsClient};
 use compute::configs::ConfigCache;
 use compute::consumer::Consumer;
 use compute::{recomputer, retention};
@@ -57,19 +57,13 @@ pub fn openapi() -> OpenApi {
     routes::router().into_openapi()
 }
 
-pub fn start(
-    runtime: &Runtime,
-    bus: &Bus,
-    accounts: AccountsClient,
-    ingest: IngestClient,
-    runs: RunsClient,
-) -> Router {
+pub fn start(runtime: &Runtime, bus: &Bus, peers: &Peers) -> anyhow::Result<Router> {
     let calculator = Arc::new(Calculator {
         runtime: runtime.clone(),
-        workspaces: Statuses::start_optional(runtime, StatusFeed(accounts.clone())),
-        configs: ConfigCache::new(ingest.clone()),
-        ingest,
-        runs,
+        workspaces: Statuses::start_optional(runtime, StatusFeed(peers.client()?)),
+        configs: ConfigCache::new(peers.client()?),
+        ingest: peers.client()?,
+        runs: peers.client()?,
         savers: Lane::BOTH.map(|lane| bus.publisher(lane.save_run_queue())),
         bulk_queue: bus.publisher(Lane::Bulk.telemetry_queue()),
     });
@@ -79,10 +73,10 @@ pub fn start(
     bus.consume(GROUP_EVENTS, recomputer::AttachmentHandler(calculator.clone()));
     let jobs = JobQueue::start(runtime, "calculator");
     jobs.work_on(recomputer::Recomputations(calculator.clone()));
-    erase_deleted(&jobs, accounts, calculator.clone(), retention::erase);
+    erase_deleted(&jobs, peers.client()?, calculator.clone(), retention::erase);
     enforce_retention(&jobs, calculator.workspaces.clone(), calculator.clone());
     runtime.expire("the expiry of idempotency keys", |pool, now| {
         store::expire_idempotency_keys(pool, now.minus_seconds(IDEMPOTENCY_SECONDS))
     });
-    routes::router().with_state(calculator).into()
+    Ok(routes::router().with_state(calculator).into())
 }

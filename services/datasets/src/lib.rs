@@ -13,7 +13,7 @@ use axum::routing::get;
 use bus::Bus;
 use cache::Cache;
 pub use cache::{check_cache, clear_cache};
-use clients::{AccountsClient, IngestClient, workspaces};
+use clients::{IngestClient, Peers, workspaces};
 use contracts::internal_paths::DATASET_CHANGES;
 use platform::outbox::Outbox;
 use platform::{JobQueue, Runtime};
@@ -48,15 +48,17 @@ pub fn openapi() -> OpenApi {
 pub fn start(
     runtime: &Runtime,
     bus: &Bus,
-    accounts: AccountsClient,
-    ingest: IngestClient,
+    peers: &Peers,
     redis_url: &str,
 ) -> anyhow::Result<Router> {
-    let outbox = Outbox::new("datasets", &runtime.clock);
-    bus.relay(outbox.clone());
     let cache = Cache::start(runtime, redis_url)?;
-    let datasets = Arc::new(Datasets { runtime: runtime.clone(), ingest, outbox, cache });
+    let datasets = Arc::new(Datasets {
+        runtime: runtime.clone(),
+        ingest: peers.client()?,
+        outbox: bus.outbox("datasets"),
+        cache,
+    });
     let jobs = JobQueue::start(runtime, "datasets");
-    workspaces::erase_deleted(&jobs, accounts, datasets.clone(), changes::erase);
+    workspaces::erase_deleted(&jobs, peers.client()?, datasets.clone(), changes::erase);
     Ok(routes().with_state(datasets).into())
 }

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use axum::Router;
 use bus::Bus;
 use clients::workspaces::{self, StatusFeed, Statuses};
-use clients::{AccountsClient, AlertsClient, DatasetsClient, IngestClient, SenderClient};
+use clients::{AccountsClient, AlertsClient, DatasetsClient, IngestClient, Peers, SenderClient};
 use contracts::{EVENTS, Timestamp};
 use outbound::{Egress, Outbound};
 use platform::http::PublicUrl;
@@ -31,19 +31,14 @@ pub static MIGRATOR: Migrator = sqlx::migrate!();
 
 const LOG_KEPT_SECONDS: i32 = 90 * 86_400;
 
-/// The clients of the services that the dispatcher calls.
-pub struct Peers {
-    pub accounts: AccountsClient,
-    pub datasets: DatasetsClient,
-    pub ingest: IngestClient,
-    pub alerts: AlertsClient,
-    pub sender: SenderClient,
-}
-
 struct Dispatcher {
     runtime: Runtime,
     bus: Bus,
-    peers: Peers,
+    accounts: AccountsClient,
+    datasets: DatasetsClient,
+    ingest: IngestClient,
+    alerts: AlertsClient,
+    sender: SenderClient,
     outbox: Outbox,
     quotas: Quotas,
     workspaces: Arc<Statuses>,
@@ -74,23 +69,27 @@ pub fn openapi() -> OpenApi {
 pub fn start(
     runtime: &Runtime,
     bus: &Bus,
-    peers: Peers,
+    peers: &Peers,
     public_url: PublicUrl,
     egress: Egress,
-) -> Router {
+) -> anyhow::Result<Router> {
     let dispatcher = Arc::new(Dispatcher {
         runtime: runtime.clone(),
         bus: bus.clone(),
-        outbox: Outbox::new("dispatcher", &runtime.clock),
+        outbox: bus.outbox("dispatcher"),
         quotas: Quotas::start(runtime, "dispatcher"),
-        workspaces: Statuses::start(runtime, StatusFeed(peers.accounts.clone())),
-        peers,
+        workspaces: Statuses::start(runtime, StatusFeed(peers.client()?)),
+        accounts: peers.client()?,
+        datasets: peers.client()?,
+        ingest: peers.client()?,
+        alerts: peers.client()?,
+        sender: peers.client()?,
+
         public_url,
         outbound: Outbound::new(egress, runtime.clock.clone()),
         may_work: version_gate::start(runtime),
         jobs: JobQueue::start(runtime, "dispatcher"),
     });
-    bus.relay(dispatcher.outbox.clone());
     bus.gauge_queues();
     // Each counter starts at zero, so that its first increment shows as a rise.
     for status in ["delivered", "waiting", "failed", "held"] {
@@ -106,8 +105,7 @@ pub fn start(
     runtime.expire("the expiry of the delivery log", |pool, now| {
         store::events::expire(pool, now.minus_seconds(LOG_KEPT_SECONDS))
     });
-    let accounts = dispatcher.peers.accounts.clone();
     let pool = runtime.database.clone();
-    workspaces::erase_deleted(&dispatcher.jobs, accounts, pool, store::erase);
-    routes::all().with_state(dispatcher).into()
+    workspaces::erase_deleted(&dispatcher.jobs, peers.client()?, pool, store::erase);
+    Ok(routes::all().with_state(dispatcher).into())
 }

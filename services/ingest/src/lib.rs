@@ -10,7 +10,7 @@ use std::sync::Arc;
 use axum::Router;
 use bus::{Bus, Publisher, Refresher};
 use clients::workspaces::{StatusFeed, Statuses};
-use clients::{AccountsClient, DatasetsClient, workspaces};
+use clients::{DatasetsClient, Peers, workspaces};
 use contracts::{Caller, DATASET_EVENTS, KnownDevices, Lane, Timestamp, WorkspaceId};
 use decode::AcceptedTimes;
 use domain::{DatasetEvent, TelemetryReceivedEvent};
@@ -68,29 +68,26 @@ pub fn openapi() -> OpenApi {
 pub fn start(
     runtime: &Runtime,
     bus: &Bus,
-    accounts: AccountsClient,
-    datasets: DatasetsClient,
-) -> (Router, KnownDevices) {
-    let outbox = Outbox::new("ingest", &runtime.clock);
-    bus.relay(outbox.clone());
+    peers: &Peers,
+) -> anyhow::Result<(Router, KnownDevices)> {
     let pool = runtime.database.clone();
     workspaces::erase_deleted(
         &JobQueue::start(runtime, "ingest"),
-        accounts.clone(),
+        peers.client()?,
         pool,
         store::erase,
     );
     let publishers = Lane::BOTH.map(|lane| bus.publisher(lane.telemetry_queue()));
-    let workspaces = Statuses::start(runtime, StatusFeed(accounts));
+    let workspaces = Statuses::start(runtime, StatusFeed(peers.client()?));
     let ingest = Arc::new(Ingest {
         runtime: runtime.clone(),
-        datasets,
+        datasets: peers.client()?,
         registry: Registry::start(runtime),
         admission: admission::Admission::default(),
         bodies: body::BodyBudget::default(),
         heartbeats: Heartbeats::start(runtime, bus, workspaces.clone()),
         workspaces,
-        outbox,
+        outbox: bus.outbox("ingest"),
         readings_accepted: metrics::counter!("heatbalance_readings_accepted_total"),
         publishers,
     });
@@ -99,5 +96,5 @@ pub fn start(
     let router = routes::all().with_state(ingest.clone()).into();
     let known_devices =
         move |token: &_| ingest.with_workspace_status(ingest.registry.loaded_caller(token)?);
-    (router, Arc::new(known_devices))
+    Ok((router, Arc::new(known_devices)))
 }

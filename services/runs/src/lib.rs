@@ -15,9 +15,7 @@ use std::time::Duration;
 use axum::Router;
 use bus::Bus;
 use clients::workspaces::{StatusFeed, Statuses};
-use clients::{
-    AccountsClient, AlertsClient, CalculatorClient, DatasetsClient, IngestClient, workspaces,
-};
+use clients::{AccountsClient, CalculatorClient, DatasetsClient, IngestClient, Peers, workspaces};
 use contracts::{Lane, Timestamp};
 pub use model::RunConfiguration;
 use platform::{JobQueue, Runtime};
@@ -73,31 +71,23 @@ pub fn openapi() -> OpenApi {
     routes::router().into_openapi()
 }
 
-pub fn start(
-    runtime: &Runtime,
-    bus: &Bus,
-    accounts: AccountsClient,
-    datasets: DatasetsClient,
-    ingest: IngestClient,
-    calculator: CalculatorClient,
-    alerts: AlertsClient,
-) -> Router {
+pub fn start(runtime: &Runtime, bus: &Bus, peers: &Peers) -> anyhow::Result<Router> {
     let runs = Arc::new(Runs {
         runtime: runtime.clone(),
-        accounts: accounts.clone(),
+        accounts: peers.client()?,
         rollup_locks: Default::default(),
-        configs: ConfigCache::new(runtime.database.clone(), ingest.clone()),
-        datasets,
-        ingest,
-        calculator,
-        forwarder: LiveForwarder::new(bus, alerts),
+        configs: ConfigCache::new(runtime.database.clone(), peers.client()?),
+        datasets: peers.client()?,
+        ingest: peers.client()?,
+        calculator: peers.client()?,
+        forwarder: LiveForwarder::new(bus, peers.client()?),
         windows: Default::default(),
         snapshots: Semaphore::new(MAX_SNAPSHOTS),
     });
     let pool = runs.pool().clone();
     let jobs = JobQueue::start(runtime, "runs");
-    workspaces::erase_deleted(&jobs, accounts.clone(), pool, groups::erase);
-    let statuses = Statuses::start_optional(runtime, StatusFeed(accounts));
+    workspaces::erase_deleted(&jobs, peers.client()?, pool, groups::erase);
+    let statuses = Statuses::start_optional(runtime, StatusFeed(peers.client()?));
     workspaces::enforce_retention(&jobs, statuses, runs.clone());
     let daily = Duration::from_secs(86_400);
     runtime.every("the report of frozen totals", daily, runs.clone(), report_frozen_totals);
@@ -107,5 +97,5 @@ pub fn start(
     runtime.expire("the expiry of receipts", |pool, now| {
         receipts::expire(pool, now.minus_seconds(receipts::KEPT_SECONDS))
     });
-    routes::router().with_state(runs).into()
+    Ok(routes::router().with_state(runs).into())
 }

@@ -14,7 +14,7 @@ use archive::Archive;
 use axum::Router;
 use bus::Bus;
 use clients::workspaces::{StatusFeed, Statuses};
-use clients::{AccountsClient, CalculatorClient, DatasetsClient, IngestClient, RunsClient};
+use clients::{AccountsClient, CalculatorClient, DatasetsClient, IngestClient, Peers, RunsClient};
 use outbound::{Egress, Outbound};
 use platform::outbox::Outbox;
 use platform::{JobQueue, Runtime};
@@ -26,17 +26,13 @@ use worker::export::Exports;
 
 pub static MIGRATOR: Migrator = sqlx::migrate!();
 
-pub struct Peers {
-    pub accounts: AccountsClient,
-    pub datasets: DatasetsClient,
-    pub ingest: IngestClient,
-    pub calculator: CalculatorClient,
-    pub runs: RunsClient,
-}
-
 struct Sender {
     runtime: Runtime,
-    peers: Peers,
+    accounts: AccountsClient,
+    datasets: DatasetsClient,
+    ingest: IngestClient,
+    calculator: CalculatorClient,
+    runs: RunsClient,
     outbox: Outbox,
     outbound: Outbound,
     jobs: JobQueue,
@@ -65,22 +61,26 @@ pub fn openapi() -> OpenApi {
 pub fn start(
     runtime: &Runtime,
     bus: &Bus,
-    peers: Peers,
+    peers: &Peers,
     egress: Egress,
     archive: PathBuf,
 ) -> anyhow::Result<Router> {
     let archive = Archive::open(archive)?;
     let sender = Arc::new(Sender {
         runtime: runtime.clone(),
-        outbox: Outbox::new("sender", &runtime.clock),
+        outbox: bus.outbox("sender"),
         outbound: Outbound::new(egress, runtime.clock.clone()),
         jobs: JobQueue::start(runtime, "sender"),
-        workspaces: Statuses::start(runtime, StatusFeed(peers.accounts.clone())),
-        peers,
+        workspaces: Statuses::start(runtime, StatusFeed(peers.client()?)),
+        accounts: peers.client()?,
+        datasets: peers.client()?,
+        ingest: peers.client()?,
+        calculator: peers.client()?,
+        runs: peers.client()?,
+
         exports: Exports(archive.0.join("exports")),
         archive,
     });
-    bus.relay(sender.outbox.clone());
     worker::start(&sender, bus);
     Ok(routes::all().with_state(sender).into())
 }

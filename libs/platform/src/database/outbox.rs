@@ -1,4 +1,4 @@
-//! Events that commit in the transaction of their change. `Bus::relay` publishes them.
+//! Events that commit in the transaction of their change. `Bus::outbox` publishes them.
 
 use contracts::{Actor, Event, Fact, Message, Timestamp, WorkspaceId};
 use sqlx::{AssertSqlSafe, PgConnection};

@@ -89,7 +89,7 @@ impl Dispatcher {
             return Ok(not_sent(Status::Skipped, "it was used or withdrawn, or has expired"));
         }
         if let Some(report) = event.fact.document().filter(|_| medium == Medium::Mail) {
-            message.attachment = self.peers.sender.attachment(report.report_id).await?;
+            message.attachment = self.sender.attachment(report.report_id).await?;
             if message.attachment.is_none() {
                 return Ok(not_sent(Status::Skipped, "the report was withdrawn or superseded"));
             }
@@ -106,7 +106,7 @@ impl Dispatcher {
             }
             Recipient::User(user) => {
                 message.address = user.to_string();
-                let contact = self.peers.accounts.contact(*user).await?;
+                let contact = self.accounts.contact(*user).await?;
                 if let Err(cause) = fill_in_address(contact, claimed, medium, &mut message) {
                     return Ok(not_sent(Status::Skipped, cause));
                 }
@@ -148,7 +148,7 @@ impl Dispatcher {
         id: OneTimeMessageId,
         message: &mut Outgoing<'_>,
     ) -> anyhow::Result<bool> {
-        let one_time_message = self.peers.accounts.one_time_message(id).await?;
+        let one_time_message = self.accounts.one_time_message(id).await?;
         let Some(OneTimeMessage { address, link_path, appendix }) = one_time_message else {
             return Ok(false);
         };

@@ -52,7 +52,7 @@ impl Dispatcher {
                         retry::next(attempts, claimed.created_at, now, retry_after_seconds)
                     }
                     (FailureKind::Gone, Some(device)) => {
-                        self.peers.accounts.expire_push_device(device).await?;
+                        self.accounts.expire_push_device(device).await?;
                         (Status::Failed, None)
                     }
                     (FailureKind::Gone, None) => {

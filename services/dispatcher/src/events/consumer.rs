@@ -19,7 +19,7 @@ impl Handler for EventConsumer {
         for event in &events {
             // An invitation that was withdrawn or accepted since needs no reminder.
             if let Fact::InvitationUnaccepted(invitation) = &event.fact
-                && self.0.peers.accounts.one_time_message(invitation.invitation_id).await?.is_none()
+                && self.0.accounts.one_time_message(invitation.invitation_id).await?.is_none()
             {
                 continue;
             }

@@ -59,7 +59,7 @@ impl Dispatcher {
         for recipient in recipients {
             let mut devices = Vec::new();
             if let (Medium::Push, Recipient::User(user)) = (medium, &recipient) {
-                let contact = self.peers.accounts.contact(*user).await?;
+                let contact = self.accounts.contact(*user).await?;
                 let known = contact.into_iter().flat_map(|contact| contact.push_devices);
                 let on_channel = known.filter(|device| Some(device.channel) == draft.channel);
                 devices.extend(on_channel.map(|device| Some(device.id)));

@@ -34,7 +34,7 @@ impl Dispatcher {
             }
             Some(Audience::Admins) => {
                 let workspace = event.owner_id.context("a user's event has no admins")?;
-                let admins = self.peers.accounts.admins(workspace).await?;
+                let admins = self.accounts.admins(workspace).await?;
                 if admins.is_empty() {
                     return Ok(nobody("the workspace has no admin with an account"));
                 }
@@ -67,7 +67,7 @@ impl Dispatcher {
                 "this event belongs to no workspace"
             }
             Some(Audience::User(user)) => {
-                let contact = self.peers.accounts.contact(*user).await?;
+                let contact = self.accounts.contact(*user).await?;
                 let member =
                     contact.filter(|user| workspace.is_none_or(|id| user.workspaces.contains(&id)));
                 return member.map(drop).ok_or_else(|| Problem::not_found("member").at("to"));

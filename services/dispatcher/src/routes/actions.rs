@@ -43,14 +43,13 @@ async fn check_filters(dispatcher: &Dispatcher, member: Member, terms: &ActionTe
         ("minSeverity", terms.min_severity.is_some() && !is_alert),
     ];
     check_misplaced(&misplaced, "is only for the events of alerts")?;
-    let peers = &dispatcher.peers;
     if let Some(id) = terms.group_id
-        && peers.ingest.group_record(member, id).await?.is_none()
+        && dispatcher.ingest.group_record(member, id).await?.is_none()
     {
         return Err(Problem::not_found("group").at("groupId"));
     }
     if let Some(id) = terms.rule_id
-        && !peers.alerts.has_rule(member, id).await?
+        && !dispatcher.alerts.has_rule(member, id).await?
     {
         return Err(Problem::not_found("alert rule").at("ruleId"));
     }

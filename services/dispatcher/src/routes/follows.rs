@@ -32,10 +32,11 @@ pub async fn follow(
     dispatcher: AppState,
     Body(draft): Body<FollowDraft>,
 ) -> Reply<Response> {
-    let peers = &dispatcher.peers;
     let (id, kind, exists) = match (draft.dataset_id, draft.group_id) {
-        (Some(id), None) => (id.0, "dataset", peers.datasets.dataset(member, id).await?.is_some()),
-        (None, Some(id)) => (id.0, "group", peers.ingest.group(member, id).await?.is_some()),
+        (Some(id), None) => {
+            (id.0, "dataset", dispatcher.datasets.dataset(member, id).await?.is_some())
+        }
+        (None, Some(id)) => (id.0, "group", dispatcher.ingest.group(member, id).await?.is_some()),
         _ => return Err(Problem::invalid("datasetId", "give either `datasetId` or `groupId`")),
     };
     if !exists {

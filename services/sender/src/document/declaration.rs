@@ -110,7 +110,7 @@ impl Declaration {
         period.totals = without_prices(period.totals);
         let mut datasets = Vec::new();
         for used in &period.datasets {
-            let dataset = sender.peers.datasets.dataset(report.reader(), used.dataset_id).await?;
+            let dataset = sender.datasets.dataset(report.reader(), used.dataset_id).await?;
             datasets.push(DatasetUsage::of(used, dataset.map(|dataset| dataset.name)));
         }
         let hours = |(status, _)| (api_name(status), hours_of(&period.datasets, status));

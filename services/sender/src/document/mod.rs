@@ -86,7 +86,7 @@ async fn render<Body: Serialize>(
 }
 
 pub async fn make(sender: &Sender, report: &Report) -> anyhow::Result<RenderedDocument> {
-    let workspace = sender.peers.accounts.workspace(report.reader(), report.workspace_id).await?;
+    let workspace = sender.accounts.workspace(report.reader(), report.workspace_id).await?;
     let heading = Heading {
         kind: report.kind,
         id: report.id,

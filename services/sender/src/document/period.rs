@@ -11,8 +11,8 @@ use thermo::Status;
 use super::Heading;
 use super::layout::{Cell, Layout, Part, Style, share_row};
 use super::totals::{Purchase, Totals};
+use crate::Sender;
 use crate::report::{GROUP_IS_GONE, Report, hours_of, key_figures};
-use crate::{Peers, Sender};
 
 pub const TONS: Style = Style::Decimals(3);
 
@@ -67,7 +67,7 @@ pub fn tons(kilograms: impl Into<Option<f64>>) -> Option<f64> {
 
 impl Period {
     pub async fn of(sender: &Sender, report: &Report, now: Timestamp) -> anyhow::Result<Self> {
-        let Peers { accounts, ingest, calculator, runs, .. } = &sender.peers;
+        let Sender { accounts, ingest, calculator, runs, .. } = sender;
         let reader = report.reader();
         let (group_id, from, to) = report.period()?;
         let unit = ingest.group(reader, group_id).await?.context(GROUP_IS_GONE)?;

@@ -28,7 +28,7 @@ pub async fn unit_and_zone(
     run: &Run,
 ) -> anyhow::Result<(Option<String>, Zone)> {
     let unit = match run.group_id {
-        Some(group) => sender.peers.ingest.group(reader, group).await?,
+        Some(group) => sender.ingest.group(reader, group).await?,
         None => None,
     };
     let zone = Zone::named(unit.as_ref().and_then(|unit| unit.time_zone.as_deref()));
@@ -39,9 +39,9 @@ impl Sheet {
     pub async fn of(sender: &Sender, report: &Report) -> anyhow::Result<Self> {
         let reader = report.reader();
         let run_id = report.run_id.context("the sheet has no run")?;
-        let run = sender.peers.runs.run(reader, run_id).await?.context("the run was removed")?;
+        let run = sender.runs.run(reader, run_id).await?.context("the run was removed")?;
         let (unit, zone) = unit_and_zone(sender, reader, &run).await?;
-        let dataset = sender.peers.datasets.dataset(reader, run.dataset_id).await?;
+        let dataset = sender.datasets.dataset(reader, run.dataset_id).await?;
         Ok(Self { unit, dataset: dataset.map(|dataset| dataset.name), run, zone })
     }
 

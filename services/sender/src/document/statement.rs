@@ -51,7 +51,7 @@ impl Statement {
     pub async fn of(sender: &Sender, report: &Report, period: Period) -> anyhow::Result<Self> {
         let from = start_of_previous(&period.zone, period.from, period.to);
         let to = period.from;
-        let runs = &sender.peers.runs;
+        let runs = &sender.runs;
         let history = runs.report_basis(report.reader(), period.group_id, from, to, None).await?;
         let totals = Totals::of(&history.context(GROUP_IS_GONE)?, &period.prices);
         Ok(Self { period, previous: Previous { from, to, totals } })

@@ -90,7 +90,7 @@ pub fn check_format(kind: Kind, asked: Option<Format>) -> Reply<Format> {
 }
 
 pub async fn find_group(sender: &Sender, member: Member, id: GroupId) -> Reply<Group> {
-    let group = sender.peers.ingest.group(member, id).await?;
+    let group = sender.ingest.group(member, id).await?;
     group.ok_or_else(|| Problem::not_found("group").at("groupId"))
 }
 
@@ -106,7 +106,7 @@ pub async fn check_destination(
 
 async fn order_for_run(sender: &Sender, order: Order, id: RunId) -> Reply<Order> {
     let reader = Member::reader_of(order.workspace);
-    let run = sender.peers.runs.run(reader, id).await?;
+    let run = sender.runs.run(reader, id).await?;
     let run = run.ok_or_else(|| Problem::not_found("run").at("runId"))?;
     let (unit, zone) = unit_and_zone(sender, reader, &run).await?;
     let name = unit.as_deref().unwrap_or(notation::type_label(run.calculation_type));

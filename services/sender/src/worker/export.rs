@@ -18,9 +18,9 @@ use tokio::fs::{self, File};
 use tokio::io::AsyncWriteExt;
 
 use super::outcome::Outcome;
+use crate::Sender;
 use crate::report::{GROUP_IS_GONE, Kind, Report};
 use crate::store::{reports, steps};
-use crate::{Peers, Sender};
 
 pub const EXPIRY_INTERVAL: Duration = Duration::from_secs(600);
 const KEPT_SECONDS: u32 = 7 * 86_400;
@@ -46,7 +46,7 @@ impl Sender {
     pub async fn export(&self, report: &Report) -> anyhow::Result<Outcome> {
         let (group, from, to) = report.period()?;
         let query = format!("from={from}&to={to}&format={}", notation::api_name(report.format));
-        let Peers { runs, calculator, .. } = &self.peers;
+        let Sender { runs, calculator, .. } = self;
         let (source, answer) = match report.kind {
             Kind::Runs => ("runs", runs.export_runs(report.reader(), group, &query).await?),
             _ => ("calculator", calculator.export_readings(report.reader(), group, &query).await?),

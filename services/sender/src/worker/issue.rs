@@ -97,9 +97,9 @@ impl Sender {
             return Ok(true);
         };
         if let Some(at) = report.computed_at {
-            return Ok(self.peers.runs.saved_until().await? > at);
+            return Ok(self.runs.saved_until().await? > at);
         }
-        let computed_until = self.peers.calculator.computed_until(report.reader(), group).await?;
+        let computed_until = self.calculator.computed_until(report.reader(), group).await?;
         if computed_until.context(GROUP_IS_GONE)? > report.created_at {
             steps::mark_computed(self.pool(), report.id, self.now()).await?;
         }

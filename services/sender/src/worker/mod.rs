@@ -36,7 +36,7 @@ pub fn start(sender: &Arc<Sender>, bus: &Bus) {
         staleness_check::recheck_old_reports,
     );
     runtime.every("the expiry of exports", export::EXPIRY_INTERVAL, sender.clone(), export::expire);
-    erase_deleted(&sender.jobs, sender.peers.accounts.clone(), sender.clone(), erase);
+    erase_deleted(&sender.jobs, sender.accounts.clone(), sender.clone(), erase);
 }
 
 async fn erase(sender: Arc<Sender>, workspace: WorkspaceId) -> anyhow::Result<()> {

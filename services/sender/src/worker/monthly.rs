@@ -43,7 +43,7 @@ impl Job for MonthlyReports {
             return Ok(());
         };
         let reader = Member::reader_of(schedule.workspace_id);
-        let Some(unit) = sender.peers.ingest.group(reader, schedule.group_id).await? else {
+        let Some(unit) = sender.ingest.group(reader, schedule.group_id).await? else {
             store::delete(&mut *transaction, schedule.workspace_id, schedule.id).await?;
             return Ok(transaction.commit().await?);
         };

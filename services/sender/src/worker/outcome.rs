@@ -68,7 +68,7 @@ impl Sender {
     /// Returns who ordered the report, unless they are blocked or have left and must not hear of it.
     pub async fn requester_to_notify(&self, report: &Report) -> anyhow::Result<Option<UserId>> {
         let Some(user) = report.requester_id else { return Ok(None) };
-        let Some(contact) = self.peers.accounts.contact(user).await? else { return Ok(None) };
+        let Some(contact) = self.accounts.contact(user).await? else { return Ok(None) };
         Ok((!contact.blocked && contact.workspaces.contains(&report.workspace_id)).then_some(user))
     }
 

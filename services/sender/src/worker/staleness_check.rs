@@ -28,7 +28,7 @@ pub const HISTORY_CHECK_INTERVAL: Duration = Duration::from_secs(600);
 pub async fn recheck_old_reports(sender: Arc<Sender>) -> anyhow::Result<()> {
     let checked_at = steps::history_checked_at(sender.pool()).await?;
     let now = sender.now();
-    let groups = sender.peers.runs.changed_histories(checked_at).await?;
+    let groups = sender.runs.changed_histories(checked_at).await?;
     Ok(steps::recheck_groups(sender.pool(), &groups, now).await?)
 }
 
@@ -61,7 +61,7 @@ impl Sender {
         let pool = self.pool();
         let (group, from, to) = report.period()?;
         let began = self.now();
-        let history = self.peers.runs.report_basis(report.reader(), group, from, to, None).await?;
+        let history = self.runs.report_basis(report.reader(), group, from, to, None).await?;
         // Retention keeps whole quarters of an hour, so a period that cuts one can no longer be compared.
         let is_comparable = |history: &ReportBasis| {
             [from, to].iter().all(|edge| {
