@@ -10,6 +10,8 @@ use http_body_util::{BodyExt, LengthLimitError, Limited};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::error::Category;
 
+use super::Paging;
+
 pub const MAX_JSON_BYTES: usize = 256 << 10;
 const BODY_DEADLINE: Duration = Duration::from_secs(60);
 
@@ -75,16 +77,34 @@ impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Reply<Self> {
-        let query = axum::extract::Query::try_from_uri(&parts.uri);
-        query.map(|query| Self(query.0)).map_err(|rejection| {
-            // axum's text is its own introduction, then the parameter, then the cause.
-            let text = rejection.body_text();
-            match text.splitn(3, ": ").collect::<Vec<_>>()[..] {
-                [_, parameter, cause] => Problem::unparsable(cause).at(parameter),
-                _ => Problem::unparsable(&text),
-            }
-        })
+        parse_query(parts, |_| true).map(Self)
     }
+}
+
+/// The query of a list: its filter, and which page is asked for.
+pub struct PagedQuery<Filter>(pub Filter, pub Paging);
+
+impl<S: Sync, Filter: DeserializeOwned> FromRequestParts<S> for PagedQuery<Filter> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Reply<Self> {
+        let is_paging = |name: &str| name == "limit" || name == "cursor";
+        Ok(Self(parse_query(parts, |name| !is_paging(name))?, parse_query(parts, is_paging)?))
+    }
+}
+
+/// Parses the parameters whose names `is_wanted` picks.
+fn parse_query<T: DeserializeOwned>(parts: &Parts, is_wanted: impl Fn(&str) -> bool) -> Reply<T> {
+    let pairs = parts.uri.query().unwrap_or_default().split('&');
+    let wanted =
+        Vec::from_iter(pairs.filter(|pair| pair.split('=').next().is_some_and(&is_wanted)));
+    let query = wanted.join("&");
+    let deserializer =
+        serde_urlencoded::Deserializer::new(form_urlencoded::parse(query.as_bytes()));
+    serde_path_to_error::deserialize(deserializer).map_err(|error| match error.path().to_string() {
+        path if path == "." => Problem::unparsable(error.inner().to_string()),
+        path => Problem::unparsable(error.inner().to_string()).at(path),
+    })
 }
 
 pub struct Path<T>(pub T);

@@ -6,7 +6,7 @@ use axum::extract::State;
 use axum::http::HeaderMap;
 use contracts::{AuditedChange, AuditedOutcome};
 use errors::Reply;
-use platform::http::{AUDIT_ENTRY_HEADER, Admin, Body, Internal, Page, Paging, Path, Query};
+use platform::http::{AUDIT_ENTRY_HEADER, Admin, Body, Internal, Page, PagedQuery, Paging, Path};
 use serde::Deserialize;
 use serde_json::json;
 use sqlx::PgConnection;
@@ -24,21 +24,16 @@ pub const RETENTION_SECONDS: i32 = 400 * 86_400;
 pub struct AuditQuery {
     /// The id of a user, a token, or what was changed.
     about: Option<Uuid>,
-    /// 1 to 1,000; by default 100.
-    limit: Option<i64>,
-    /// The `next` of the page before.
-    cursor: Option<String>,
 }
 
 /// See who changed what, over the last 400 days
-#[utoipa::path(get, path = "/api/v1/audit", tag = "Accounts", params(AuditQuery),
+#[utoipa::path(get, path = "/api/v1/audit", tag = "Accounts", params(AuditQuery, Paging),
     responses((status = 200, description = "Newest first", body = Page<AuditEntry>)))]
 pub async fn list_audit(
     Admin(member): Admin,
     State(accounts): Service,
-    Query(query): Query<AuditQuery>,
+    PagedQuery(query, paging): PagedQuery<AuditQuery>,
 ) -> Reply<Json<Page<AuditEntry>>> {
-    let paging = Paging { limit: query.limit, cursor: query.cursor };
     let entries =
         store::list(accounts.pool(), member, query.about, paging.before_id()?, paging.rows()?)
             .await?;

@@ -3,7 +3,7 @@
 use axum::Json;
 use contracts::{AlertId, Fact, GroupId, Member, WorkspaceId};
 use errors::{Problem, Reply};
-use platform::http::{Engineer, Page, Paging, Path, Query, RequestActor, Viewer, check_range};
+use platform::http::{Engineer, Page, PagedQuery, Paging, Path, RequestActor, Viewer, check_range};
 use sqlx::PgExecutor;
 
 use crate::alert::Alert;
@@ -26,15 +26,14 @@ pub async fn check_group(alerts: &Alerts, member: Member, group: Option<GroupId>
 }
 
 /// Search the history of alerts
-#[utoipa::path(get, path = "/api/v1/alerts", tag = "Alerts", params(AlertFilter),
+#[utoipa::path(get, path = "/api/v1/alerts", tag = "Alerts", params(AlertFilter, Paging),
     responses((status = 200, description = "Newest first", body = Page<Alert>)))]
 pub async fn list_alerts(
     Viewer(member): Viewer,
     alerts: AppState,
-    Query(filter): Query<AlertFilter>,
+    PagedQuery(filter, paging): PagedQuery<AlertFilter>,
 ) -> Reply<Json<Page<Alert>>> {
     check_range(filter.from, filter.to)?;
-    let paging = Paging { limit: filter.limit, cursor: filter.cursor.clone() };
     let pool = alerts.pool();
     let found =
         store::list(pool, member.workspace, &filter, paging.before_id()?, paging.rows()?).await?;

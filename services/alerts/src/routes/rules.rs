@@ -7,7 +7,7 @@ use contracts::{GroupId, RuleId, WorkspaceId};
 use domain::RuleThreshold;
 use errors::{Problem, Reply};
 use platform::http::{
-    Body, Engineer, Internal, Page, Paging, Path, Query, Viewer, check_seconds, created,
+    Body, Engineer, Internal, Page, PagedQuery, Paging, Path, Viewer, check_seconds, created,
 };
 use serde::Deserialize;
 use sqlx::{PgConnection, PgExecutor, PgTransaction};
@@ -101,22 +101,17 @@ pub async fn create_rule(
 #[into_params(parameter_in = Query)]
 pub struct RuleFilter {
     group_id: Option<GroupId>,
-    /// 1 to 1,000; by default 100.
-    limit: Option<i64>,
-    /// The `next` of the page before.
-    cursor: Option<String>,
 }
 
 /// List alert rules
-#[utoipa::path(get, path = "/api/v1/alert-rules", tag = "Alerts", params(RuleFilter),
+#[utoipa::path(get, path = "/api/v1/alert-rules", tag = "Alerts", params(RuleFilter, Paging),
     responses((status = 200, description = "Oldest first", body = Page<Rule>)))]
 pub async fn list_rules(
     Viewer(member): Viewer,
     alerts: AppState,
-    Query(RuleFilter { group_id, limit, cursor }): Query<RuleFilter>,
+    PagedQuery(RuleFilter { group_id }, paging): PagedQuery<RuleFilter>,
 ) -> Reply<Json<Page<Rule>>> {
     let pool = alerts.pool();
-    let paging = Paging { limit, cursor };
     let rules =
         rules::list(pool, member.workspace, group_id, paging.after_id()?, paging.rows()?).await?;
     if rules.is_empty() {

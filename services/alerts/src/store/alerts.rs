@@ -144,10 +144,6 @@ pub struct AlertFilter {
     /// Text to find in an alert's summary, or in the name of its group or rule.
     #[param(value_type = Option<String>)]
     pub text: Option<Search>,
-    /// 1 to 1,000; by default 100.
-    pub limit: Option<i64>,
-    /// The `next` of the page before.
-    pub cursor: Option<String>,
 }
 
 pub async fn find(

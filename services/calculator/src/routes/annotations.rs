@@ -8,7 +8,7 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{Annotation, AnnotationId, Exclusion, GroupId, Timestamp};
 use errors::{Problem, Reply};
-use platform::http::{Body, Engineer, Page, Path, Query, Viewer, check_text, created};
+use platform::http::{Body, Engineer, Page, PagedQuery, Paging, Path, Viewer, check_text, created};
 use serde::Deserialize;
 use thermo::Input;
 use utoipa::ToSchema;
@@ -108,16 +108,16 @@ pub async fn create_annotation(
 }
 
 /// List a group's annotations
-#[utoipa::path(get, path = "/api/v1/groups/{id}/annotations", tag = "Corrections", params(RangeQuery),
+#[utoipa::path(get, path = "/api/v1/groups/{id}/annotations", tag = "Corrections", params(RangeQuery, Paging),
     responses((status = 200, description = "The annotations that overlap the range, in the order in which they were made", body = Page<Annotation>)))]
 pub async fn list_annotations(
     Viewer(member): Viewer,
     State(calculator): State<Arc<Calculator>>,
     Path(id): Path<GroupId>,
-    Query(query): Query<RangeQuery>,
+    PagedQuery(query, paging): PagedQuery<RangeQuery>,
 ) -> Reply<Json<Page<Annotation>>> {
     let group = group_record(&calculator, member, id).await?.group.key;
-    let (range, paging) = query.split()?;
+    let range = query.checked()?;
     let after = paging.after_id()?;
     let found = annotations::list(calculator.pool(), group, range, after, paging.rows()?).await?;
     paging.page(found, |annotation| annotation.id)

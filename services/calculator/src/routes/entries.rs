@@ -9,7 +9,7 @@ use axum::response::Response;
 use contracts::{BATCH_KEY, EntryId, GroupId, KeyName, ManualEntry, Series, Timestamp};
 use errors::{Problem, Reply};
 use indexmap::IndexMap;
-use platform::http::{Body, Engineer, Page, Path, Query, Viewer, check_text, created};
+use platform::http::{Body, Engineer, Page, PagedQuery, Paging, Path, Viewer, check_text, created};
 use serde::Deserialize;
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -117,16 +117,16 @@ pub async fn create_entry(
 }
 
 /// List a group's entries
-#[utoipa::path(get, path = "/api/v1/groups/{id}/entries", tag = "Corrections", params(RangeQuery),
+#[utoipa::path(get, path = "/api/v1/groups/{id}/entries", tag = "Corrections", params(RangeQuery, Paging),
     responses((status = 200, description = "The entries, in the order in which they were made", body = Page<ManualEntry>)))]
 pub async fn list_entries(
     Viewer(member): Viewer,
     State(calculator): State<Arc<Calculator>>,
     Path(id): Path<GroupId>,
-    Query(query): Query<RangeQuery>,
+    PagedQuery(query, paging): PagedQuery<RangeQuery>,
 ) -> Reply<Json<Page<ManualEntry>>> {
     let group = group_record(&calculator, member, id).await?.group.key;
-    let (range, paging) = query.split()?;
+    let range = query.checked()?;
     let after = paging.after_id()?;
     let found = entries::list(calculator.pool(), group, range, after, paging.rows()?).await?;
     paging.page(found, |entry| entry.id)

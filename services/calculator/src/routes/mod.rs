@@ -14,7 +14,7 @@ use std::sync::Arc;
 use axum::routing::get;
 use contracts::{GroupId, GroupRecord, Member, Timestamp, internal_paths};
 use errors::{Problem, Reply};
-use platform::http::{Paging, check_range};
+use platform::http::check_range;
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
@@ -67,16 +67,10 @@ pub struct RangeQuery {
     from: Option<Timestamp>,
     /// Exclusive.
     to: Option<Timestamp>,
-    /// 1 to 1,000; by default 100.
-    limit: Option<i64>,
-    /// The `next` of the page before.
-    cursor: Option<String>,
 }
 
 impl RangeQuery {
-    fn split(self) -> Reply<(Range<Timestamp>, Paging)> {
-        check_range(self.from, self.to)?;
-        let paging = Paging { limit: self.limit, cursor: self.cursor };
-        Ok((Timestamp::range(self.from, self.to), paging))
+    fn checked(self) -> Reply<Range<Timestamp>> {
+        check_range(self.from, self.to).map(|()| Timestamp::range(self.from, self.to))
     }
 }

@@ -8,7 +8,7 @@ use contracts::{
     ALL_QUEUES, Encoding, ParkedCount, ParkedMessage, ParkedSelection, Queue, QueueDepth,
 };
 use errors::{Problem, Reply};
-use platform::http::{Body, InstanceAdmin, Page, Paging, Path, Query};
+use platform::http::{Body, InstanceAdmin, Page, PagedQuery, Paging, Path, Query};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -46,10 +46,6 @@ pub async fn list_queues(
 pub struct ParkedFilter {
     /// Returns only this message, and includes its body.
     id: Option<String>,
-    /// 1 to 1,000; by default 100.
-    limit: Option<i64>,
-    /// The `next` of the page before.
-    cursor: Option<String>,
 }
 
 fn to_message(parked: Parked, with_body: bool) -> ParkedMessage {
@@ -70,15 +66,14 @@ fn to_message(parked: Parked, with_body: bool) -> ParkedMessage {
 /// List a queue's parked messages
 ///
 /// For the instance administrator.
-#[utoipa::path(get, path = "/api/v1/admin/queues/{name}/parked", tag = "Operations", params(("name" = String, Path), ParkedFilter),
+#[utoipa::path(get, path = "/api/v1/admin/queues/{name}/parked", tag = "Operations", params(("name" = String, Path), ParkedFilter, Paging),
     responses((status = 200, description = "Oldest first", body = Page<ParkedMessage>)))]
 pub async fn list_parked(
     _: InstanceAdmin,
     dispatcher: AppState,
     Path(name): Path<String>,
-    Query(ParkedFilter { id, limit, cursor }): Query<ParkedFilter>,
+    PagedQuery(ParkedFilter { id }, paging): PagedQuery<ParkedFilter>,
 ) -> Reply<Json<Page<ParkedMessage>>> {
-    let paging = Paging { limit, cursor };
     let skipped = paging.after::<usize>()?.unwrap_or(0);
     let rows = if id.is_some() { 1 } else { paging.rows()? as usize };
     let mut found = Vec::new();

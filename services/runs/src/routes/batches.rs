@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::State;
 use contracts::{DatasetId, GroupId, Timestamp};
 use errors::Reply;
-use platform::http::{Page, Paging, Path, Query, Viewer, check_range};
+use platform::http::{Page, PagedQuery, Paging, Path, Viewer, check_range};
 use serde::{Deserialize, Serialize};
 use thermo::{ParameterMap, Report, Status};
 use utoipa::{IntoParams, ToSchema};
@@ -58,23 +58,18 @@ impl From<ClosedBatch> for Batch {
 pub struct BatchQuery {
     from: Option<Timestamp>,
     to: Option<Timestamp>,
-    /// 1 to 1,000; by default 100.
-    limit: Option<i64>,
-    /// The `next` of the page before.
-    cursor: Option<String>,
 }
 
 /// List a kiln's batches
-#[utoipa::path(get, path = "/api/v1/groups/{id}/batches", tag = "History", params(BatchQuery),
+#[utoipa::path(get, path = "/api/v1/groups/{id}/batches", tag = "History", params(BatchQuery, Paging),
     responses((status = 200, description = "The batches that reach into the range, oldest first", body = Page<Batch>)))]
 pub async fn list_batches(
     Viewer(member): Viewer,
     State(runs): State<Arc<Runs>>,
     Path(id): Path<GroupId>,
-    Query(query): Query<BatchQuery>,
+    PagedQuery(query, paging): PagedQuery<BatchQuery>,
 ) -> Reply<Json<Page<Batch>>> {
     check_range(query.from, query.to)?;
-    let paging = Paging { limit: query.limit, cursor: query.cursor };
     let range = Timestamp::range(query.from.max(paging.after()?), query.to);
     let rows = paging.rows()? as usize;
     let listed = match find_group(&runs, member, id).await?.0 {

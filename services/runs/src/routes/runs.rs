@@ -9,7 +9,7 @@ use axum::response::{IntoResponse, Response};
 use contracts::{DatasetId, GroupId, Member, RunId, Timestamp};
 use domain::{Dataset, Run};
 use errors::{Problem, Reply};
-use platform::http::{Body, Engineer, Page, Paging, Path, Query, Viewer, check_range};
+use platform::http::{Body, Engineer, Page, PagedQuery, Paging, Path, Viewer, check_range};
 use serde::{Deserialize, Serialize};
 use spreadsheet::Format;
 use thermo::{PHYSICS_VERSION, ParameterMap, Parameters};
@@ -45,10 +45,6 @@ pub struct RunQuery {
     from: Option<Timestamp>,
     /// Exclusive.
     to: Option<Timestamp>,
-    /// 1 to 1,000; by default 100.
-    limit: Option<i64>,
-    /// The `next` of the page before.
-    cursor: Option<String>,
     /// Streams the whole range as one table, instead of a page.
     #[param(inline)]
     format: Option<Format>,
@@ -96,14 +92,14 @@ pub async fn create_run(
 /// List or export runs
 ///
 /// The runs of a deleted group or dataset are still listed.
-#[utoipa::path(get, path = "/api/v1/runs", tag = "Runs", params(RunQuery),
+#[utoipa::path(get, path = "/api/v1/runs", tag = "Runs", params(RunQuery, Paging),
     responses((status = 200, description = "Oldest first", content(
         (Page<Run> = "application/json"), (String = "text/csv"),
         (String = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet")))))]
 pub async fn list_runs(
     Viewer(member): Viewer,
     State(runs): State<Arc<Runs>>,
-    Query(query): Query<RunQuery>,
+    PagedQuery(query, paging): PagedQuery<RunQuery>,
 ) -> Reply<Response> {
     check_range(query.from, query.to)?;
     let pool = runs.pool();
@@ -127,7 +123,6 @@ pub async fn list_runs(
     if let Some(format) = query.format {
         return Ok(export::export(runs, filter, format).await?);
     }
-    let paging = Paging { limit: query.limit, cursor: query.cursor };
     let listed = history::list(&runs, &filter, paging.after()?, paging.rows()? as usize).await?;
     Ok(paging.page(listed, Position::of)?.into_response())
 }

@@ -5,7 +5,9 @@ use axum::http::StatusCode;
 use contracts::{DestinationId, GroupId, Member, ReportId, RunId, Timestamp};
 use domain::Group;
 use errors::{Problem, Reply};
-use platform::http::{Body, Engineer, Name, Page, Paging, Path, Query, Viewer, check_misplaced};
+use platform::http::{
+    Body, Engineer, Name, Page, PagedQuery, Paging, Path, Viewer, check_misplaced,
+};
 use serde::Deserialize;
 use sqlx::PgTransaction;
 use utoipa::ToSchema;
@@ -163,14 +165,13 @@ pub async fn accepted(
 }
 
 /// List reports
-#[utoipa::path(get, path = "/api/v1/reports", tag = "Reports", params(ReportFilter),
+#[utoipa::path(get, path = "/api/v1/reports", tag = "Reports", params(ReportFilter, Paging),
     responses((status = 200, description = "Newest first", body = Page<Report>)))]
 pub async fn list_reports(
     Viewer(member): Viewer,
     sender: AppState,
-    Query(filter): Query<ReportFilter>,
+    PagedQuery(filter, paging): PagedQuery<ReportFilter>,
 ) -> Reply<Json<Page<Report>>> {
-    let paging = Paging { limit: filter.limit, cursor: filter.cursor.clone() };
     let before = paging.before_id()?;
     let reports =
         store::list(sender.pool(), member.workspace, filter, before, paging.rows()?).await?;

@@ -77,10 +77,6 @@ pub struct ReportFilter {
     kind: Option<Kind>,
     status: Option<Status>,
     standing: Option<Standing>,
-    /// 1 to 1,000; by default 100.
-    pub limit: Option<i64>,
-    /// The `next` of the page before.
-    pub cursor: Option<String>,
 }
 
 pub async fn list(
