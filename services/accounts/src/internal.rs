@@ -1,7 +1,6 @@
 //! The routes that only other services call.
 
 use axum::Json;
-use axum::extract::State;
 use contracts::{
     Changes, Contact, ERASING_SERVICES, OneTimeMessage, OneTimeMessageId, ProfileFacts,
     PushDeviceId, Timestamp, UserId, WorkspaceId, WorkspaceStatuses,
@@ -10,12 +9,12 @@ use errors::{Problem, Reply};
 use platform::http::{Body, Internal, Path};
 use uuid::Uuid;
 
-use crate::Service;
+use crate::AppState;
 use crate::store::{members, one_time_messages, profiles, push_devices, users, workspaces};
 
 pub async fn get_workspace_statuses(
     _: Internal,
-    State(accounts): Service,
+    accounts: AppState,
 ) -> Reply<Json<WorkspaceStatuses>> {
     let pool = accounts.pool();
     let closed = workspaces::closed(pool).await?.into_iter().map(WorkspaceId).collect();
@@ -24,7 +23,7 @@ pub async fn get_workspace_statuses(
 
 pub async fn get_user_changes(
     _: Internal,
-    State(accounts): Service,
+    accounts: AppState,
     Path(after): Path<i64>,
 ) -> Reply<Json<Changes<Vec<ProfileFacts>>>> {
     Ok(Json(profiles::changes(accounts.pool(), after).await?))
@@ -32,7 +31,7 @@ pub async fn get_user_changes(
 
 pub async fn record_removal(
     _: Internal,
-    State(accounts): Service,
+    accounts: AppState,
     Path(id): Path<WorkspaceId>,
     Body(before): Body<Timestamp>,
 ) -> Reply<Json<()>> {
@@ -41,7 +40,7 @@ pub async fn record_removal(
 
 pub async fn list_erasures(
     _: Internal,
-    State(accounts): Service,
+    accounts: AppState,
     Path(service): Path<String>,
 ) -> Reply<Json<Vec<Uuid>>> {
     let position = ERASING_SERVICES.iter().position(|name| *name == service);
@@ -51,7 +50,7 @@ pub async fn list_erasures(
 
 pub async fn record_erased(
     _: Internal,
-    State(accounts): Service,
+    accounts: AppState,
     Path(service): Path<String>,
     Body(id): Body<WorkspaceId>,
 ) -> Reply<Json<()>> {
@@ -60,7 +59,7 @@ pub async fn record_erased(
 
 pub async fn list_admins(
     _: Internal,
-    State(accounts): Service,
+    accounts: AppState,
     Path(id): Path<WorkspaceId>,
 ) -> Reply<Json<Vec<Uuid>>> {
     Ok(Json(members::admins(accounts.pool(), id).await?))
@@ -68,7 +67,7 @@ pub async fn list_admins(
 
 pub async fn get_contact(
     _: Internal,
-    State(accounts): Service,
+    accounts: AppState,
     Path(id): Path<UserId>,
 ) -> Reply<Json<Contact>> {
     let pool = accounts.pool();
@@ -85,7 +84,7 @@ pub async fn get_contact(
 
 pub async fn get_one_time_message(
     _: Internal,
-    State(accounts): Service,
+    accounts: AppState,
     Path(id): Path<OneTimeMessageId>,
 ) -> Reply<Json<OneTimeMessage>> {
     let filter = one_time_messages::Filter { id: Some(id), ..Default::default() };
@@ -95,7 +94,7 @@ pub async fn get_one_time_message(
 
 pub async fn expire_push_device(
     _: Internal,
-    State(accounts): Service,
+    accounts: AppState,
     Path(id): Path<PushDeviceId>,
 ) -> Reply<Json<bool>> {
     Ok(Json(push_devices::delete(accounts.pool(), None, id).await?))

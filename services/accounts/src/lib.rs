@@ -33,7 +33,8 @@ struct Accounts {
     public_url: PublicUrl,
 }
 
-type Service = axum::extract::State<Arc<Accounts>>;
+/// The extractor that gives a route the service.
+type AppState = axum::extract::State<Arc<Accounts>>;
 
 impl Accounts {
     /// Adds a user's new name or state to the change feed, with its event.

@@ -53,6 +53,9 @@ impl Calculator {
     }
 }
 
+/// The extractor that gives a route the service.
+type AppState = axum::extract::State<Arc<Calculator>>;
+
 pub fn openapi() -> OpenApi {
     routes::router().into_openapi()
 }

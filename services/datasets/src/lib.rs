@@ -39,7 +39,8 @@ fn routes() -> OpenApiRouter<Arc<Datasets>> {
         .route(DATASET_CHANGES, get(routes::get_changes))
 }
 
-type Service = axum::extract::State<Arc<Datasets>>;
+/// The extractor that gives a route the service.
+type AppState = axum::extract::State<Arc<Datasets>>;
 
 pub fn openapi() -> OpenApi {
     routes().into_openapi()

@@ -1,7 +1,6 @@
 //! The HTTP routes of the datasets service.
 
 use axum::Json;
-use axum::extract::State;
 use axum::http::{HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use contracts::{DatasetId, Member, Timestamp, WorkspaceId};
@@ -18,7 +17,7 @@ use utoipa::ToSchema;
 
 use crate::cache::CachedDataset;
 use crate::store::CHANGES;
-use crate::{Datasets, Service, changes, store, validity};
+use crate::{AppState, Datasets, changes, store, validity};
 
 const MAX_COMMENT_CHARS: usize = 10_000;
 const X_CACHE: HeaderName = HeaderName::from_static("x-cache");
@@ -90,7 +89,7 @@ async fn find(
     responses((status = 201, description = "Version 1", body = Dataset)))]
 pub async fn create_dataset(
     Engineer(member): Engineer,
-    State(service): Service,
+    service: AppState,
     RequestActor(actor): RequestActor,
     Body(draft): Body<DatasetDraft>,
 ) -> Reply<Response> {
@@ -105,7 +104,7 @@ pub async fn create_dataset(
     responses((status = 200, description = "Oldest first", body = Page<Dataset>)))]
 pub async fn list_datasets(
     Viewer(member): Viewer,
-    State(service): Service,
+    service: AppState,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Dataset>>> {
     let pool = &service.runtime.database;
@@ -119,7 +118,7 @@ pub async fn list_datasets(
         ("X-Cache" = String, description = "hit or miss")))))]
 pub async fn get_dataset(
     Viewer(member): Viewer,
-    State(service): Service,
+    service: AppState,
     Path(id): Path<DatasetId>,
 ) -> Reply<Response> {
     let (cached, outcome) = match service.cache.get(id).await {
@@ -150,7 +149,7 @@ pub async fn get_dataset(
     responses((status = 200, description = "The new version", body = Dataset)))]
 pub async fn replace_dataset(
     Engineer(member): Engineer,
-    State(service): Service,
+    service: AppState,
     Path(id): Path<DatasetId>,
     RequestActor(actor): RequestActor,
     Body(draft): Body<DatasetDraft>,
@@ -188,7 +187,7 @@ pub async fn replace_dataset(
     responses((status = 204, description = "Deleted")))]
 pub async fn delete_dataset(
     Engineer(member): Engineer,
-    State(service): Service,
+    service: AppState,
     Path(id): Path<DatasetId>,
 ) -> Reply<StatusCode> {
     let mut change = CHANGES.begin(&service.runtime.database).await?;
@@ -202,7 +201,7 @@ pub async fn delete_dataset(
     responses((status = 200, description = "Every version, unchanged, oldest first", body = Page<Dataset>)))]
 pub async fn list_dataset_versions(
     Viewer(member): Viewer,
-    State(service): Service,
+    service: AppState,
     Path(id): Path<DatasetId>,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Dataset>>> {
@@ -216,7 +215,7 @@ pub async fn list_dataset_versions(
 
 pub async fn get_changes(
     _: platform::http::Internal,
-    State(service): Service,
+    service: AppState,
     Path(after): Path<i64>,
 ) -> Reply<Json<contracts::Changes<Vec<domain::ChangedDataset>>>> {
     Ok(Json(store::changes(&service.runtime.database, after).await?))

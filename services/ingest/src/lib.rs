@@ -38,7 +38,8 @@ struct Ingest {
     publishers: [Publisher<TelemetryReceivedEvent>; 2],
 }
 
-type Service = axum::extract::State<Arc<Ingest>>;
+/// The extractor that gives a route the service.
+type AppState = axum::extract::State<Arc<Ingest>>;
 
 impl Ingest {
     fn pool(&self) -> &sqlx::PgPool {

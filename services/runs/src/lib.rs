@@ -67,6 +67,9 @@ impl Runs {
     }
 }
 
+/// The extractor that gives a route the service.
+type AppState = axum::extract::State<Arc<Runs>>;
+
 pub fn openapi() -> OpenApi {
     routes::router().into_openapi()
 }

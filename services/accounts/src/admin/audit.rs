@@ -2,7 +2,6 @@
 
 use anyhow::Context;
 use axum::Json;
-use axum::extract::State;
 use axum::http::HeaderMap;
 use contracts::{AuditedChange, AuditedOutcome};
 use errors::Reply;
@@ -13,7 +12,7 @@ use sqlx::PgConnection;
 use utoipa::IntoParams;
 use uuid::Uuid;
 
-use crate::Service;
+use crate::AppState;
 use crate::store::audit::{self as store, AuditEntry};
 
 pub const RETENTION_SECONDS: i32 = 400 * 86_400;
@@ -31,7 +30,7 @@ pub struct AuditQuery {
     responses((status = 200, description = "Newest first", body = Page<AuditEntry>)))]
 pub async fn list_audit(
     Admin(member): Admin,
-    State(accounts): Service,
+    accounts: AppState,
     PagedQuery(query, paging): PagedQuery<AuditQuery>,
 ) -> Reply<Json<Page<AuditEntry>>> {
     let entries =
@@ -43,7 +42,7 @@ pub async fn list_audit(
 /// Adds an entry for a request that the gateway is about to pass on, and returns its id.
 pub async fn record_change(
     _: Internal,
-    State(accounts): Service,
+    accounts: AppState,
     Body(change): Body<AuditedChange>,
 ) -> Reply<Json<Uuid>> {
     let id = accounts.runtime.clock.new_id();
@@ -66,7 +65,7 @@ pub async fn record_retention(
 /// Records how a request ended. A refused one is removed: it changed nothing, and could flood the log.
 pub async fn record_outcome(
     _: Internal,
-    State(accounts): Service,
+    accounts: AppState,
     Path(id): Path<Uuid>,
     Body(outcome): Body<AuditedOutcome>,
 ) -> Reply<Json<()>> {

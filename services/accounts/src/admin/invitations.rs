@@ -1,7 +1,6 @@
 //! The routes that create, list and withdraw invitations.
 
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{Fact, Member, OneTimeMessageId, Role, Timestamp, WorkspaceId};
@@ -17,7 +16,7 @@ use crate::auth::credentials::Email;
 use crate::one_time_message::{Purpose, StoredMessage};
 use crate::store::one_time_messages::{self as store, Filter};
 use crate::store::users;
-use crate::{Accounts, Service};
+use crate::{Accounts, AppState};
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -70,7 +69,7 @@ pub struct InvitationDraft {
     responses((status = 201, description = "The invitation", body = Invitation)))]
 pub async fn invite(
     Admin(member): Admin,
-    State(accounts): Service,
+    accounts: AppState,
     RequestActor(actor): RequestActor,
     Body(draft): Body<InvitationDraft>,
 ) -> Reply<Response> {
@@ -99,7 +98,7 @@ pub async fn invite(
     responses((status = 201, description = "An invitation for whoever has its link", body = Invitation)))]
 pub async fn invite_first_administrator(
     InstanceAdmin(member): InstanceAdmin,
-    State(accounts): Service,
+    accounts: AppState,
 ) -> Reply<Response> {
     if users::has_instance_admin(accounts.pool()).await? {
         return Err(Problem::conflict(
@@ -130,7 +129,7 @@ fn invitations_of(member: Member) -> Filter {
     responses((status = 200, description = "Oldest first", body = Page<Invitation>)))]
 pub async fn list_invitations(
     Admin(member): Admin,
-    State(accounts): Service,
+    accounts: AppState,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Invitation>>> {
     let filter = invitations_of(member);
@@ -145,7 +144,7 @@ pub async fn list_invitations(
 #[utoipa::path(delete, path = "/api/v1/invitations/{id}", tag = "Accounts", responses((status = 204, description = "Its link no longer works")))]
 pub async fn withdraw_invitation(
     Admin(member): Admin,
-    State(accounts): Service,
+    accounts: AppState,
     Path(id): Path<OneTimeMessageId>,
 ) -> Reply<StatusCode> {
     let pool = accounts.pool();

@@ -1,7 +1,6 @@
 //! The routes for a workspace's members and their roles.
 
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use contracts::{Role, UserId, WorkspaceId};
 use errors::{Problem, Reply};
@@ -11,7 +10,7 @@ use sqlx::{PgConnection, PgExecutor};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::Service;
+use crate::AppState;
 use crate::auth::identity::wait_for_token_caches;
 use crate::store::members::{self as store, Colleague};
 use crate::store::workspaces;
@@ -38,7 +37,7 @@ async fn find(
     responses((status = 200, description = "Oldest account first", body = Page<Colleague>)))]
 pub async fn list_members(
     Viewer(member): Viewer,
-    State(accounts): Service,
+    accounts: AppState,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Colleague>>> {
     let pool = accounts.pool();
@@ -55,7 +54,7 @@ pub async fn list_members(
     responses((status = 200, description = "The member", body = Colleague)))]
 pub async fn get_member(
     Viewer(member): Viewer,
-    State(accounts): Service,
+    accounts: AppState,
     Path(id): Path<UserId>,
 ) -> Reply<Json<Colleague>> {
     let mut colleague = find(accounts.pool(), member.workspace, id).await?;
@@ -88,7 +87,7 @@ async fn lock_member(
     responses((status = 200, description = "The member", body = Colleague)))]
 pub async fn update_member(
     Admin(member): Admin,
-    State(accounts): Service,
+    accounts: AppState,
     Path(id): Path<UserId>,
     Body(MemberDraft { role, other }): Body<MemberDraft>,
 ) -> Reply<Json<Colleague>> {
@@ -107,7 +106,7 @@ pub async fn update_member(
 #[utoipa::path(delete, path = "/api/v1/members/{id}", tag = "Accounts", responses((status = 204, description = "Removed")))]
 pub async fn remove_member(
     Viewer(member): Viewer,
-    State(accounts): Service,
+    accounts: AppState,
     Path(id): Path<UserId>,
 ) -> Reply<StatusCode> {
     let is_leaving = member.user == Some(id) && member.session.is_some();

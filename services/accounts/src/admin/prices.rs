@@ -1,17 +1,16 @@
 //! The routes for a workspace's energy prices and CO2 factors.
 
 use axum::Json;
-use axum::extract::State;
 use contracts::Prices;
 use errors::{Problem, Reply};
 use platform::http::{Body, Engineer, Viewer};
 
-use crate::Service;
+use crate::AppState;
 use crate::store::workspaces as store;
 
 /// Read the workspace's prices
 #[utoipa::path(get, path = "/api/v1/prices", tag = "Insight", responses((status = 200, description = "Null where none is set", body = Prices)))]
-pub async fn get_prices(Viewer(member): Viewer, State(accounts): Service) -> Reply<Json<Prices>> {
+pub async fn get_prices(Viewer(member): Viewer, accounts: AppState) -> Reply<Json<Prices>> {
     Ok(Json(store::prices(accounts.pool(), member.workspace).await?))
 }
 
@@ -20,7 +19,7 @@ pub async fn get_prices(Viewer(member): Viewer, State(accounts): Service) -> Rep
     responses((status = 200, description = "The prices", body = Prices)))]
 pub async fn replace_prices(
     Engineer(member): Engineer,
-    State(accounts): Service,
+    accounts: AppState,
     Body(mut prices): Body<Prices>,
 ) -> Reply<Json<Prices>> {
     let named = [

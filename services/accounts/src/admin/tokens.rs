@@ -1,7 +1,6 @@
 //! The routes for API tokens.
 
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{Member, Role, TokenId, WorkspaceId};
@@ -15,7 +14,7 @@ use uuid::Uuid;
 use super::workspaces::{self, scope};
 use crate::store::tokens::Token;
 use crate::store::{members, tokens as store};
-use crate::{Accounts, Service};
+use crate::{Accounts, AppState};
 
 pub const TOKEN_PREFIX: &str = "hb_";
 
@@ -58,7 +57,7 @@ async fn find_to_change(accounts: &Accounts, member: Member, id: TokenId) -> Rep
     responses((status = 201, description = "The token, shown once", body = IssuedToken)))]
 pub async fn create_token(
     Admin(member): Admin,
-    State(accounts): Service,
+    accounts: AppState,
     Body(draft): Body<TokenDraft>,
 ) -> Reply<Response> {
     draft.other.allow_only(&[])?;
@@ -91,7 +90,7 @@ pub async fn create_token(
     responses((status = 200, description = "Oldest first", body = Page<Token>)))]
 pub async fn list_tokens(
     Admin(member): Admin,
-    State(accounts): Service,
+    accounts: AppState,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Token>>> {
     let tokens =
@@ -105,7 +104,7 @@ pub async fn list_tokens(
     responses((status = 200, description = "All but the secret", body = Token)))]
 pub async fn get_token(
     Admin(member): Admin,
-    State(accounts): Service,
+    accounts: AppState,
     Path(id): Path<TokenId>,
 ) -> Reply<Json<Token>> {
     find(&accounts, member, id).await.map(Json)
@@ -116,7 +115,7 @@ pub async fn get_token(
     responses((status = 200, description = "All but the secret", body = Token)))]
 pub async fn update_token(
     Admin(member): Admin,
-    State(accounts): Service,
+    accounts: AppState,
     Path(id): Path<TokenId>,
     Body(draft): Body<TokenDraft>,
 ) -> Reply<Json<Token>> {
@@ -142,7 +141,7 @@ pub async fn update_token(
 #[utoipa::path(delete, path = "/api/v1/tokens/{id}", tag = "Accounts", responses((status = 204, description = "Revoked")))]
 pub async fn revoke_token(
     Admin(member): Admin,
-    State(accounts): Service,
+    accounts: AppState,
     Path(id): Path<TokenId>,
 ) -> Reply<StatusCode> {
     let token = find_to_change(&accounts, member, id).await?;

@@ -1,7 +1,6 @@
 //! The routes with which the instance administrator manages users.
 
 use axum::Json;
-use axum::extract::State;
 use axum::response::Response;
 use contracts::UserId;
 use errors::{Problem, Reply};
@@ -11,7 +10,7 @@ use platform::http::{
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::Service;
+use crate::AppState;
 use crate::auth::identity::wait_for_token_caches;
 use crate::one_time_message::{Purpose, StoredMessage};
 use crate::store::users::{self as store, User};
@@ -25,7 +24,7 @@ use crate::user::{Profile, find, lock};
     responses((status = 200, description = "Oldest first", body = Page<User>)))]
 pub async fn list_users(
     _: InstanceAdmin,
-    State(accounts): Service,
+    accounts: AppState,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<User>>> {
     let users = store::list(accounts.pool(), paging.after_id()?, paging.rows()?).await?;
@@ -39,7 +38,7 @@ pub async fn list_users(
     responses((status = 200, description = "With their workspaces", body = Profile)))]
 pub async fn get_user(
     _: InstanceAdmin,
-    State(accounts): Service,
+    accounts: AppState,
     Path(id): Path<UserId>,
 ) -> Reply<Json<Profile>> {
     Profile::of(&accounts, id).await
@@ -65,7 +64,7 @@ pub struct UserDraft {
     responses((status = 200, description = "The user", body = Profile)))]
 pub async fn update_user(
     InstanceAdmin(member): InstanceAdmin,
-    State(accounts): Service,
+    accounts: AppState,
     RequestActor(actor): RequestActor,
     Path(id): Path<UserId>,
     Body(draft): Body<UserDraft>,
@@ -107,7 +106,7 @@ pub struct ResetLink {
     responses((status = 201, description = "It lasts an hour", body = ResetLink)))]
 pub async fn make_reset_link(
     _: InstanceAdmin,
-    State(accounts): Service,
+    accounts: AppState,
     Path(id): Path<UserId>,
 ) -> Reply<Response> {
     let runtime = &accounts.runtime;

@@ -1,7 +1,6 @@
 //! The routes that create, change, suspend and delete workspaces.
 
 use axum::Json;
-use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use contracts::{Fact, Member, RetentionFacts, Timestamp, WorkspaceId};
@@ -17,7 +16,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::audit;
 use crate::auth::identity::wait_for_token_caches;
 use crate::store::workspaces::{self as store, Workspace};
-use crate::{Accounts, Service};
+use crate::{Accounts, AppState};
 
 /// The time between a workspace's deletion and the erasure of its data.
 pub const GRACE_SECONDS: i32 = 7 * 86_400;
@@ -78,7 +77,7 @@ pub async fn find(
     responses((status = 201, description = "The workspace", body = Workspace)))]
 pub async fn create_workspace(
     _: InstanceAdmin,
-    State(accounts): Service,
+    accounts: AppState,
     headers: HeaderMap,
     Body(draft): Body<WorkspaceDraft>,
 ) -> Reply<Response> {
@@ -100,7 +99,7 @@ pub async fn create_workspace(
     responses((status = 200, description = "Oldest first", body = Page<Workspace>)))]
 pub async fn list_workspaces(
     Viewer(member): Viewer,
-    State(accounts): Service,
+    accounts: AppState,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Workspace>>> {
     let workspaces =
@@ -113,7 +112,7 @@ pub async fn list_workspaces(
     responses((status = 200, description = "The workspace", body = Workspace)))]
 pub async fn get_workspace(
     Viewer(member): Viewer,
-    State(accounts): Service,
+    accounts: AppState,
     Path(id): Path<WorkspaceId>,
 ) -> Reply<Json<Workspace>> {
     find(accounts.pool(), member, id).await.map(Json)
@@ -127,7 +126,7 @@ pub async fn get_workspace(
     responses((status = 200, description = "The workspace", body = Workspace)))]
 pub async fn update_workspace(
     Admin(member): Admin,
-    State(accounts): Service,
+    accounts: AppState,
     Path(id): Path<WorkspaceId>,
     headers: HeaderMap,
     RequestActor(actor): RequestActor,
@@ -175,7 +174,7 @@ pub struct Confirmation {
     responses((status = 204, description = "Closed, and to be erased")))]
 pub async fn delete_workspace(
     Admin(member): Admin,
-    State(accounts): Service,
+    accounts: AppState,
     Path(id): Path<WorkspaceId>,
     Query(Confirmation { confirm }): Query<Confirmation>,
 ) -> Reply<StatusCode> {
@@ -205,7 +204,7 @@ async fn find_to_close(accounts: &Accounts, member: Member, id: WorkspaceId) -> 
     responses((status = 200, description = "The workspace", body = Workspace)))]
 pub async fn suspend_workspace(
     InstanceAdmin(member): InstanceAdmin,
-    State(accounts): Service,
+    accounts: AppState,
     Path(id): Path<WorkspaceId>,
 ) -> Reply<Json<Workspace>> {
     let workspace = find_to_close(&accounts, member, id).await?;
@@ -221,7 +220,7 @@ pub async fn suspend_workspace(
     responses((status = 200, description = "The workspace", body = Workspace)))]
 pub async fn restore_workspace(
     InstanceAdmin(member): InstanceAdmin,
-    State(accounts): Service,
+    accounts: AppState,
     Path(id): Path<WorkspaceId>,
 ) -> Reply<Json<Workspace>> {
     let workspace = find(accounts.pool(), member, id).await?;

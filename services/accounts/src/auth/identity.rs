@@ -1,14 +1,13 @@
 //! Tells the gateway whose token or session a request carries.
 
 use axum::Json;
-use axum::extract::State;
 use contracts::{Actor, Caller, Fact, Member, Session, UserFacts, WorkspaceId};
 use errors::{Problem, Reply};
 use platform::http::{Internal, Path, Query};
 use serde::Deserialize;
 
 use crate::store::{members, sessions, tokens};
-use crate::{Accounts, Service};
+use crate::{Accounts, AppState};
 
 /// `UserSignedIn` is sent this often for a session in use, so that its user does not count as inactive.
 const ANNOUNCE_AGAIN_SECONDS: i32 = 12 * 3600;
@@ -25,7 +24,7 @@ pub struct WorkspaceChoice {
 
 pub async fn identify(
     _: Internal,
-    State(accounts): Service,
+    accounts: AppState,
     Path(hash): Path<String>,
     Query(choice): Query<WorkspaceChoice>,
 ) -> Reply<Json<Caller>> {

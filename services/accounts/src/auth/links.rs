@@ -2,7 +2,6 @@
 
 use anyhow::Context;
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{Actor, Fact, OneTimeMessageId, ResetFacts, Role};
@@ -18,7 +17,7 @@ use crate::one_time_message::{Purpose, StoredMessage};
 use crate::store::one_time_messages::Filter;
 use crate::store::users::{self, User};
 use crate::store::{self, members, one_time_messages, workspaces};
-use crate::{Accounts, Service};
+use crate::{Accounts, AppState};
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -32,7 +31,7 @@ pub struct ResetRequest {
 #[utoipa::path(post, path = "/auth/password-resets", tag = "Signing in", security(()), request_body = ResetRequest,
     responses((status = 202, description = "If there is such an account, a mail is on its way", body = Object)))]
 pub async fn request_password_reset(
-    State(accounts): Service,
+    accounts: AppState,
     RequestActor(actor): RequestActor,
     Body(ResetRequest { email: Email(email) }): Body<ResetRequest>,
 ) -> Reply<Response> {
@@ -75,10 +74,7 @@ pub struct LinkPreview {
 /// This does not use it up. 410 if it no longer works.
 #[utoipa::path(post, path = "/auth/link-previews", tag = "Signing in", security(()), request_body = Link,
     responses((status = 200, description = "An invitation or a reset", body = LinkPreview)))]
-pub async fn preview_link(
-    State(accounts): Service,
-    Body(link): Body<Link>,
-) -> Reply<Json<LinkPreview>> {
+pub async fn preview_link(accounts: AppState, Body(link): Body<Link>) -> Reply<Json<LinkPreview>> {
     let pool = accounts.pool();
     let message = find_by_token(&accounts.runtime, &link.token).await?;
     let workspace = match message.workspace_id {
@@ -114,7 +110,7 @@ pub struct LinkAnswer {
 #[utoipa::path(post, path = "/auth/links", tag = "Signing in", security(()), request_body = LinkAnswer,
     responses((status = 201, description = "A session", body = sessions::NewSession)))]
 pub async fn follow_link(
-    State(accounts): Service,
+    accounts: AppState,
     RequestActor(actor): RequestActor,
     Body(answer): Body<LinkAnswer>,
 ) -> Reply<Response> {

@@ -1,7 +1,6 @@
 //! The routes that start, list and end sessions.
 
 use axum::Json;
-use axum::extract::State;
 use axum::http::{HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use contracts::{
@@ -19,7 +18,7 @@ use utoipa::ToSchema;
 use crate::auth::credentials::{Email, network_of};
 use crate::store::sessions::{self as store, SessionRecord};
 use crate::store::users::User;
-use crate::{Accounts, Service};
+use crate::{Accounts, AppState};
 
 const SESSION_SECONDS: i32 = 30 * 86_400;
 
@@ -97,7 +96,7 @@ pub async fn commit_new(
 #[utoipa::path(post, path = "/auth/sessions", tag = "Signing in", security(()), request_body = Credentials,
     responses((status = 201, description = "A session of 30 days", body = NewSession)))]
 pub async fn sign_in(
-    State(accounts): Service,
+    accounts: AppState,
     RequestActor(actor): RequestActor,
     Body(Credentials { email, password }): Body<Credentials>,
 ) -> Reply<Response> {
@@ -110,7 +109,7 @@ pub async fn sign_in(
 
 /// Sign out
 #[utoipa::path(delete, path = "/api/v1/me/session", tag = "My account", responses((status = 204, description = "Ended")))]
-pub async fn sign_out(SignedIn(session): SignedIn, State(accounts): Service) -> Reply<Response> {
+pub async fn sign_out(SignedIn(session): SignedIn, accounts: AppState) -> Reply<Response> {
     store::end(accounts.pool(), session.user, session.id).await?;
     Ok((StatusCode::NO_CONTENT, cookie(&accounts, "", 0)).into_response())
 }
@@ -120,7 +119,7 @@ pub async fn sign_out(SignedIn(session): SignedIn, State(accounts): Service) -> 
     responses((status = 200, description = "Oldest first", body = Page<SessionRecord>)))]
 pub async fn list_sessions(
     SignedIn(session): SignedIn,
-    State(accounts): Service,
+    accounts: AppState,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<SessionRecord>>> {
     let sessions =
@@ -132,7 +131,7 @@ pub async fn list_sessions(
 #[utoipa::path(delete, path = "/api/v1/me/sessions/{id}", tag = "My account", responses((status = 204, description = "Ended")))]
 pub async fn end_session(
     SignedIn(session): SignedIn,
-    State(accounts): Service,
+    accounts: AppState,
     Path(id): Path<SessionId>,
 ) -> Reply<StatusCode> {
     deleted(store::end(accounts.pool(), session.user, id).await?, "session")

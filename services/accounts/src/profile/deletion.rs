@@ -1,7 +1,6 @@
 //! The routes that delete an account. One transaction deletes the user, adds the events for the other
 //! services, and schedules the erasure of each workspace that has no other member.
 
-use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use contracts::{Actor, Fact, Role, UserFacts, UserId, WorkspaceId};
@@ -14,7 +13,7 @@ use crate::admin::workspaces::GRACE_SECONDS;
 use crate::auth::identity::wait_for_token_caches;
 use crate::auth::sessions;
 use crate::store::{self, members, workspaces};
-use crate::{Accounts, Service, user};
+use crate::{Accounts, AppState, user};
 
 async fn delete(
     accounts: &Accounts,
@@ -86,7 +85,7 @@ pub struct OwnDeletion {
     responses((status = 204, description = "Its sessions, tokens and push devices have ended")))]
 pub async fn delete_me(
     SignedIn(session): SignedIn,
-    State(accounts): Service,
+    accounts: AppState,
     RequestActor(actor): RequestActor,
     Body(deletion): Body<OwnDeletion>,
 ) -> Reply<Response> {
@@ -110,7 +109,7 @@ pub struct Deletion {
     responses((status = 204, description = "Its sessions, tokens and push devices have ended")))]
 pub async fn delete_user(
     _: InstanceAdmin,
-    State(accounts): Service,
+    accounts: AppState,
     RequestActor(actor): RequestActor,
     Path(id): Path<UserId>,
     deletion: Option<Body<Deletion>>,

@@ -1,14 +1,13 @@
 //! The routes for the signed-in user's name and password.
 
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use errors::Reply;
 use platform::http::{Body, Name, OtherFields, RequestActor, SignedIn};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use crate::Service;
+use crate::AppState;
 use crate::auth::credentials::hash_new_password;
 use crate::one_time_message::Purpose;
 use crate::store::users::{self, User};
@@ -18,7 +17,7 @@ use crate::user::{Profile, find, lock, lock_if_same_password};
 /// Read my account
 #[utoipa::path(get, path = "/api/v1/me", tag = "My account",
     responses((status = 200, description = "With my workspaces", body = Profile)))]
-pub async fn get_me(SignedIn(session): SignedIn, State(accounts): Service) -> Reply<Json<Profile>> {
+pub async fn get_me(SignedIn(session): SignedIn, accounts: AppState) -> Reply<Json<Profile>> {
     Profile::of(&accounts, session.user).await
 }
 
@@ -38,7 +37,7 @@ pub struct ProfileDraft {
     responses((status = 200, description = "My account", body = Profile)))]
 pub async fn update_me(
     SignedIn(session): SignedIn,
-    State(accounts): Service,
+    accounts: AppState,
     RequestActor(actor): RequestActor,
     Body(draft): Body<ProfileDraft>,
 ) -> Reply<Json<Profile>> {
@@ -66,7 +65,7 @@ pub struct PasswordChange {
     responses((status = 204, description = "Changed")))]
 pub async fn change_password(
     SignedIn(session): SignedIn,
-    State(accounts): Service,
+    accounts: AppState,
     RequestActor(actor): RequestActor,
     Body(change): Body<PasswordChange>,
 ) -> Reply<StatusCode> {

@@ -1,7 +1,6 @@
 //! The routes for a user's phone number, which gets alerts only once a code has confirmed it.
 
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{Fact, OneTimeMessageFacts};
@@ -10,7 +9,7 @@ use platform::http::{Body, RequestActor, SignedIn, accepted};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use crate::Service;
+use crate::AppState;
 use crate::one_time_message::{Purpose, StoredMessage};
 use crate::store::one_time_messages::{self, Filter};
 use crate::store::users::{self, User};
@@ -42,7 +41,7 @@ fn to_e164(typed: &str) -> Option<String> {
     responses((status = 202, description = "The code is on its way", body = Object)))]
 pub async fn set_phone(
     SignedIn(session): SignedIn,
-    State(accounts): Service,
+    accounts: AppState,
     RequestActor(actor): RequestActor,
     Body(draft): Body<PhoneDraft>,
 ) -> Reply<Response> {
@@ -74,7 +73,7 @@ pub struct PhoneCode {
     responses((status = 200, description = "My account", body = Profile)))]
 pub async fn confirm_phone(
     SignedIn(session): SignedIn,
-    State(accounts): Service,
+    accounts: AppState,
     Body(PhoneCode { code }): Body<PhoneCode>,
 ) -> Reply<Json<Profile>> {
     let no_code = || Problem::invalid("code", "none is awaited; give the number again");
@@ -99,10 +98,7 @@ pub async fn confirm_phone(
 
 /// Remove my phone number
 #[utoipa::path(delete, path = "/api/v1/me/phone", tag = "My account", responses((status = 204, description = "Removed")))]
-pub async fn remove_phone(
-    SignedIn(session): SignedIn,
-    State(accounts): Service,
-) -> Reply<StatusCode> {
+pub async fn remove_phone(SignedIn(session): SignedIn, accounts: AppState) -> Reply<StatusCode> {
     let mut transaction = accounts.pool().begin().await?;
     let user = User { phone: None, ..lock(&mut transaction, session.user).await? };
     users::update(&mut transaction, &user).await?;

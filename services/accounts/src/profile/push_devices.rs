@@ -1,7 +1,6 @@
 //! The routes for the apps and browsers that get a user's push messages.
 
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use base64::Engine;
@@ -13,7 +12,7 @@ use serde::Deserialize;
 use url::Url;
 use utoipa::ToSchema;
 
-use crate::Service;
+use crate::AppState;
 use crate::store::push_devices::{self as store, RegisteredDevice};
 use crate::user::lock;
 
@@ -84,7 +83,7 @@ fn checked_target(token: Option<String>, subscription: Option<Subscription>) -> 
     responses((status = 201, description = "The device", body = RegisteredDevice)))]
 pub async fn register_push_device(
     SignedIn(session): SignedIn,
-    State(accounts): Service,
+    accounts: AppState,
     Body(draft): Body<PushDeviceDraft>,
 ) -> Reply<Response> {
     let target = checked_target(draft.token, draft.subscription)?;
@@ -111,7 +110,7 @@ pub async fn register_push_device(
     responses((status = 200, description = "Oldest first", body = Page<RegisteredDevice>)))]
 pub async fn list_push_devices(
     SignedIn(session): SignedIn,
-    State(accounts): Service,
+    accounts: AppState,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<RegisteredDevice>>> {
     let devices =
@@ -123,7 +122,7 @@ pub async fn list_push_devices(
 #[utoipa::path(delete, path = "/api/v1/me/push-devices/{id}", tag = "My account", responses((status = 204, description = "Removed")))]
 pub async fn remove_push_device(
     SignedIn(session): SignedIn,
-    State(accounts): Service,
+    accounts: AppState,
     Path(id): Path<PushDeviceId>,
 ) -> Reply<StatusCode> {
     deleted(store::delete(accounts.pool(), Some(session.user), id).await?, "push device")

@@ -1,6 +1,5 @@
 //! The routes that send feedback and crash reports to the operator's support address.
 
-use axum::extract::State;
 use axum::response::Response;
 use contracts::{Actor, Caller, Fact, OneTimeMessageFacts};
 use errors::{Problem, Reply};
@@ -10,7 +9,7 @@ use utoipa::ToSchema;
 
 use crate::one_time_message::{Purpose, StoredMessage};
 use crate::store::one_time_messages;
-use crate::{Accounts, Service};
+use crate::{Accounts, AppState};
 
 const MAX_CHARS: usize = 50_000;
 
@@ -60,7 +59,7 @@ async fn send(
     responses((status = 202, description = "On its way", body = Object)))]
 pub async fn send_feedback(
     MemberOrUser(caller): MemberOrUser,
-    State(accounts): Service,
+    accounts: AppState,
     RequestActor(actor): RequestActor,
     Body(message): Body<SupportMessage>,
 ) -> Reply<Response> {
@@ -72,7 +71,7 @@ pub async fn send_feedback(
     responses((status = 202, description = "On its way", body = Object)))]
 pub async fn report_crash(
     MemberOrUser(caller): MemberOrUser,
-    State(accounts): Service,
+    accounts: AppState,
     RequestActor(actor): RequestActor,
     Body(message): Body<SupportMessage>,
 ) -> Reply<Response> {

@@ -1,9 +1,6 @@
 //! The routes for annotations: comments on a span of time, which may exclude inputs.
 
-use std::sync::Arc;
-
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{Annotation, AnnotationId, Exclusion, GroupId, Timestamp};
@@ -14,7 +11,7 @@ use thermo::Input;
 use utoipa::ToSchema;
 
 use super::{RangeQuery, check_retention, group_record};
-use crate::Calculator;
+use crate::AppState;
 use crate::inputs::CompiledConfig;
 use crate::join::{Edit, GroupState};
 use crate::store::{self, annotations, recomputations};
@@ -62,7 +59,7 @@ fn check_exclusion(exclusion: &Exclusion, config: &CompiledConfig) -> Reply<()> 
     responses((status = 201, description = "The annotation", body = Annotation)))]
 pub async fn create_annotation(
     Engineer(member): Engineer,
-    State(calculator): State<Arc<Calculator>>,
+    calculator: AppState,
     Path(id): Path<GroupId>,
     Body(draft): Body<AnnotationDraft>,
 ) -> Reply<Response> {
@@ -112,7 +109,7 @@ pub async fn create_annotation(
     responses((status = 200, description = "The annotations that overlap the range, in the order in which they were made", body = Page<Annotation>)))]
 pub async fn list_annotations(
     Viewer(member): Viewer,
-    State(calculator): State<Arc<Calculator>>,
+    calculator: AppState,
     Path(id): Path<GroupId>,
     PagedQuery(query, paging): PagedQuery<RangeQuery>,
 ) -> Reply<Json<Page<Annotation>>> {
@@ -129,7 +126,7 @@ pub async fn list_annotations(
 #[utoipa::path(delete, path = "/api/v1/annotations/{id}", tag = "Corrections", responses((status = 204, description = "Deleted")))]
 pub async fn delete_annotation(
     Engineer(member): Engineer,
-    State(calculator): State<Arc<Calculator>>,
+    calculator: AppState,
     Path(id): Path<AnnotationId>,
 ) -> Reply<StatusCode> {
     let mut transaction = calculator.pool().begin().await?;

@@ -1,9 +1,6 @@
 //! The routes for entries: values that users enter by hand.
 
-use std::sync::Arc;
-
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{BATCH_KEY, EntryId, GroupId, KeyName, ManualEntry, Series, Timestamp};
@@ -15,7 +12,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::{RangeQuery, check_retention, group_record};
-use crate::Calculator;
+use crate::AppState;
 use crate::inputs::CompiledConfig;
 use crate::join::Edit;
 use crate::store::{entries, recomputations};
@@ -78,7 +75,7 @@ fn checked_value(
     responses((status = 201, description = "The entry", body = ManualEntry)))]
 pub async fn create_entry(
     Engineer(member): Engineer,
-    State(calculator): State<Arc<Calculator>>,
+    calculator: AppState,
     Path(id): Path<GroupId>,
     Body(draft): Body<EntryDraft>,
 ) -> Reply<Response> {
@@ -121,7 +118,7 @@ pub async fn create_entry(
     responses((status = 200, description = "The entries, in the order in which they were made", body = Page<ManualEntry>)))]
 pub async fn list_entries(
     Viewer(member): Viewer,
-    State(calculator): State<Arc<Calculator>>,
+    calculator: AppState,
     Path(id): Path<GroupId>,
     PagedQuery(query, paging): PagedQuery<RangeQuery>,
 ) -> Reply<Json<Page<ManualEntry>>> {
@@ -138,7 +135,7 @@ pub async fn list_entries(
 #[utoipa::path(delete, path = "/api/v1/entries/{id}", tag = "Corrections", responses((status = 204, description = "Deleted")))]
 pub async fn delete_entry(
     Engineer(member): Engineer,
-    State(calculator): State<Arc<Calculator>>,
+    calculator: AppState,
     Path(id): Path<EntryId>,
 ) -> Reply<StatusCode> {
     let mut transaction = calculator.pool().begin().await?;

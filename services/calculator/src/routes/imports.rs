@@ -1,16 +1,13 @@
 //! The routes that list imported files and take them back.
 
-use std::sync::Arc;
-
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use contracts::{GroupId, Import, ImportId};
 use errors::{Problem, Reply};
 use platform::http::{Engineer, Page, Paging, Path, Query, Viewer};
 
 use super::group_record;
-use crate::Calculator;
+use crate::AppState;
 use crate::compute::imports;
 use crate::store::{imports as store, lock_groups};
 
@@ -19,7 +16,7 @@ use crate::store::{imports as store, lock_groups};
     responses((status = 200, description = "The imports, oldest first", body = Page<Import>)))]
 pub async fn list_imports(
     Viewer(member): Viewer,
-    State(calculator): State<Arc<Calculator>>,
+    calculator: AppState,
     Path(id): Path<GroupId>,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Import>>> {
@@ -35,7 +32,7 @@ pub async fn list_imports(
 #[utoipa::path(delete, path = "/api/v1/imports/{id}", tag = "Corrections", responses((status = 204, description = "The removal has begun")))]
 pub async fn delete_import(
     Engineer(member): Engineer,
-    State(calculator): State<Arc<Calculator>>,
+    calculator: AppState,
     Path(id): Path<ImportId>,
 ) -> Reply<StatusCode> {
     let unknown = || Problem::not_found("import");

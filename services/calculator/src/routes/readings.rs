@@ -2,9 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
-use std::sync::Arc;
 
-use axum::extract::State;
 use axum::response::Response;
 use contracts::{GroupId, GroupKey, GroupRecord, Timestamp, Value};
 use errors::{Problem, Reply};
@@ -16,7 +14,7 @@ use sqlx::PgPool;
 use utoipa::IntoParams;
 
 use super::group_record;
-use crate::Calculator;
+use crate::AppState;
 use crate::inputs::{ENTRY_DEVICE, Keys};
 use crate::store::blocks::{self, OpenBlock};
 use crate::store::{READINGS, imports};
@@ -45,7 +43,7 @@ pub struct ReadingsQuery {
         (String = "text/csv"), (String = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet")))))]
 pub async fn export_readings(
     Viewer(member): Viewer,
-    State(calculator): State<Arc<Calculator>>,
+    calculator: AppState,
     Path(id): Path<GroupId>,
     Query(query): Query<ReadingsQuery>,
 ) -> Reply<Response> {

@@ -1,10 +1,8 @@
 //! The routes that start, preview, list and stop recomputations.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use contracts::{GroupId, Member, RecomputationId, RecomputationPreview, Timestamp};
@@ -14,10 +12,10 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::group_record;
-use crate::Calculator;
 use crate::compute::preview;
 use crate::join::ConfigChange;
 use crate::store::recomputations::{self as store, Filter, Recomputation};
+use crate::{AppState, Calculator};
 
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -52,7 +50,7 @@ async fn find(
     responses((status = 202, description = "The recomputation has begun", body = Recomputation)))]
 pub async fn create_recomputation(
     Engineer(member): Engineer,
-    State(calculator): State<Arc<Calculator>>,
+    calculator: AppState,
     Path(group): Path<GroupId>,
     request: Option<Body<RecomputationRequest>>,
 ) -> Reply<Response> {
@@ -79,7 +77,7 @@ pub async fn create_recomputation(
     responses((status = 200, description = "The counts", body = RecomputationPreview)))]
 pub async fn preview_recomputation(
     Engineer(member): Engineer,
-    State(calculator): State<Arc<Calculator>>,
+    calculator: AppState,
     Path(group): Path<GroupId>,
     request: Option<Body<RecomputationRequest>>,
 ) -> Reply<Response> {
@@ -101,7 +99,7 @@ pub async fn preview_recomputation(
     responses((status = 200, description = "The recomputations, oldest first", body = Page<Recomputation>)))]
 pub async fn list_recomputations(
     Viewer(member): Viewer,
-    State(calculator): State<Arc<Calculator>>,
+    calculator: AppState,
     Path(id): Path<GroupId>,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Recomputation>>> {
@@ -116,7 +114,7 @@ pub async fn list_recomputations(
     responses((status = 200, description = "The recomputation", body = Recomputation)))]
 pub async fn get_recomputation(
     Viewer(member): Viewer,
-    State(calculator): State<Arc<Calculator>>,
+    calculator: AppState,
     Path(id): Path<RecomputationId>,
 ) -> Reply<Json<Recomputation>> {
     find(&calculator, member, id).await
@@ -128,7 +126,7 @@ pub async fn get_recomputation(
 #[utoipa::path(delete, path = "/api/v1/recomputations/{id}", tag = "History", responses((status = 204, description = "Stopped")))]
 pub async fn delete_recomputation(
     Engineer(member): Engineer,
-    State(calculator): State<Arc<Calculator>>,
+    calculator: AppState,
     Path(id): Path<RecomputationId>,
 ) -> Reply<StatusCode> {
     let found = store::delete(calculator.pool(), member.workspace, id).await?;

@@ -1,20 +1,17 @@
 //! The watermark up to which readings have been computed.
 
-use std::sync::Arc;
-
 use axum::Json;
-use axum::extract::State;
 use contracts::{GroupId, GroupKey, Lane, Timestamp};
 use errors::Reply;
 use platform::Runtime;
 use platform::http::{Path, Viewer};
 
 use super::group_record;
-use crate::{Calculator, store};
+use crate::{AppState, store};
 
 pub async fn get_computed_until(
     Viewer(member): Viewer,
-    State(calculator): State<Arc<Calculator>>,
+    calculator: AppState,
     Path(id): Path<GroupId>,
 ) -> Reply<Json<Timestamp>> {
     let group = group_record(&calculator, member, id).await?.group.key;

@@ -2,7 +2,7 @@
 //! InfluxDB's clients expect, and takes a ThingsBoard token out of the path.
 
 use axum::Json;
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::http::StatusCode;
 use errors::{Problem, Reply};
 use platform::http::{DeviceCaller, MAX_JSON_BYTES, Query};
@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::IntoParams;
 
-use crate::Service;
+use crate::AppState;
 use crate::pipeline::accept::{Format, accept};
 
 /// The query of a write. The token says where readings go, so `db`, `rp`, `org` and `bucket` are ignored.
@@ -30,7 +30,7 @@ pub struct WriteQuery {
     responses((status = 204, description = "Every line is durable")))]
 pub async fn write_v1(
     sensor: DeviceCaller,
-    ingest: Service,
+    ingest: AppState,
     query: Query<WriteQuery>,
     request: Request,
 ) -> Reply<StatusCode> {
@@ -45,7 +45,7 @@ pub async fn write_v1(
     responses((status = 204, description = "Every line is durable")))]
 pub async fn write_v2(
     DeviceCaller(device): DeviceCaller,
-    State(ingest): Service,
+    ingest: AppState,
     Query(query): Query<WriteQuery>,
     request: Request,
 ) -> Reply<StatusCode> {
@@ -67,11 +67,7 @@ pub async fn write_v2(
 /// It creates nothing, and any other query is refused. `q` is given in the URL or in a form.
 #[utoipa::path(method(get, post), path = "/query", tag = "Existing clients", params(("q" = Option<String>, Query)),
     responses((status = 200, description = "A result without an error", body = Object)))]
-pub async fn query(
-    _: DeviceCaller,
-    State(ingest): Service,
-    request: Request,
-) -> Reply<Json<Value>> {
+pub async fn query(_: DeviceCaller, ingest: AppState, request: Request) -> Reply<Json<Value>> {
     let (head, body) = request.into_parts();
     let form = ingest.bodies.read(&head.headers, body).await;
     // A GET has no body.
@@ -100,7 +96,7 @@ pub async fn query(
     responses((status = 200, description = "Every reading is durable")))]
 pub async fn post_device_telemetry(
     DeviceCaller(device): DeviceCaller,
-    State(ingest): Service,
+    ingest: AppState,
     request: Request,
 ) -> Reply<()> {
     let accepted = accept(&ingest, device, Format::ThingsBoard, request).await?;

@@ -1,7 +1,6 @@
 //! The routes for devices and their tokens.
 
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{DEVICE_TOKEN_PREFIX, DeviceId, GroupId, Member};
@@ -17,7 +16,7 @@ use utoipa::ToSchema;
 use super::groups;
 use crate::store::devices::Device;
 use crate::store::{CHANGES, Change, devices as store};
-use crate::{Ingest, Service};
+use crate::{AppState, Ingest};
 
 #[derive(Serialize, ToSchema)]
 pub struct DeviceWithToken {
@@ -52,7 +51,7 @@ async fn begin_change(ingest: &Ingest, member: Member, id: DeviceId) -> Reply<(C
     responses((status = 201, description = "The device, and its token", body = DeviceWithToken)))]
 pub async fn create_device(
     Engineer(member): Engineer,
-    State(ingest): Service,
+    ingest: AppState,
     Path(id): Path<GroupId>,
     Body(draft): Body<DeviceDraft>,
 ) -> Reply<Response> {
@@ -76,7 +75,7 @@ pub async fn create_device(
     responses((status = 200, description = "Oldest first", body = Page<Device>)))]
 pub async fn list_devices(
     Viewer(member): Viewer,
-    State(ingest): Service,
+    ingest: AppState,
     Path(id): Path<GroupId>,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Device>>> {
@@ -91,7 +90,7 @@ pub async fn list_devices(
     responses((status = 200, description = "The device", body = Device)))]
 pub async fn get_device(
     Viewer(member): Viewer,
-    State(ingest): Service,
+    ingest: AppState,
     Path(id): Path<DeviceId>,
 ) -> Reply<Json<Device>> {
     find(ingest.pool(), member, id).await.map(Json)
@@ -102,7 +101,7 @@ pub async fn get_device(
     responses((status = 200, description = "The device", body = Device)))]
 pub async fn update_device(
     Engineer(member): Engineer,
-    State(ingest): Service,
+    ingest: AppState,
     Path(id): Path<DeviceId>,
     Body(draft): Body<DeviceDraft>,
 ) -> Reply<Json<Device>> {
@@ -122,7 +121,7 @@ pub async fn update_device(
     responses((status = 201, description = "The device, and its new token", body = DeviceWithToken)))]
 pub async fn renew_device_token(
     Engineer(member): Engineer,
-    State(ingest): Service,
+    ingest: AppState,
     Path(id): Path<DeviceId>,
 ) -> Reply<Response> {
     let (mut change, device) = begin_change(&ingest, member, id).await?;
@@ -138,7 +137,7 @@ pub async fn renew_device_token(
 #[utoipa::path(delete, path = "/api/v1/devices/{id}", tag = "Groups and devices", responses((status = 204, description = "Deleted")))]
 pub async fn delete_device(
     Engineer(member): Engineer,
-    State(ingest): Service,
+    ingest: AppState,
     Path(id): Path<DeviceId>,
 ) -> Reply<StatusCode> {
     let (mut change, device) = begin_change(&ingest, member, id).await?;

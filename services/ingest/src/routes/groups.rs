@@ -1,7 +1,6 @@
 //! The routes for groups.
 
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{ConfigurationKey, DatasetId, GroupId, GroupRef, Member, WorkspaceId};
@@ -19,7 +18,7 @@ use utoipa::ToSchema;
 
 use crate::registry::datasets::{apply_version, request_recomputation};
 use crate::store::{CHANGES, Change, groups as store};
-use crate::{Ingest, Service};
+use crate::{AppState, Ingest};
 
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -120,7 +119,7 @@ pub async fn find(
     responses((status = 201, description = "The group", body = Group)))]
 pub async fn create_group(
     Engineer(member): Engineer,
-    State(ingest): Service,
+    ingest: AppState,
     Body(draft): Body<GroupDraft>,
 ) -> Reply<Response> {
     let (group, dataset) = draft.into_group(&ingest, member).await?;
@@ -136,7 +135,7 @@ pub async fn create_group(
     responses((status = 200, description = "Oldest first", body = Page<Group>)))]
 pub async fn list_groups(
     Viewer(member): Viewer,
-    State(ingest): Service,
+    ingest: AppState,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Group>>> {
     let groups =
@@ -149,7 +148,7 @@ pub async fn list_groups(
     responses((status = 200, description = "The group", body = Group)))]
 pub async fn get_group(
     Viewer(member): Viewer,
-    State(ingest): Service,
+    ingest: AppState,
     Path(id): Path<GroupId>,
 ) -> Reply<Json<Group>> {
     let group = find(ingest.pool(), member.workspace, id).await?;
@@ -166,7 +165,7 @@ pub async fn get_group(
     responses((status = 200, description = "The group", body = Group)))]
 pub async fn replace_group(
     Engineer(member): Engineer,
-    State(ingest): Service,
+    ingest: AppState,
     Path(id): Path<GroupId>,
     Body(draft): Body<GroupDraft>,
 ) -> Reply<Json<Group>> {
@@ -191,7 +190,7 @@ pub async fn replace_group(
 #[utoipa::path(delete, path = "/api/v1/groups/{id}", tag = "Groups and devices", responses((status = 204, description = "Deleted")))]
 pub async fn delete_group(
     Engineer(member): Engineer,
-    State(ingest): Service,
+    ingest: AppState,
     Path(id): Path<GroupId>,
 ) -> Reply<StatusCode> {
     let mut change = CHANGES.begin(ingest.pool()).await?;

@@ -2,7 +2,6 @@
 
 use anyhow::Context;
 use axum::Json;
-use axum::extract::State;
 use contracts::{
     Caller, Changes, ConfigurationKey, GroupChanges, GroupId, GroupKey, GroupRecord, WorkspaceId,
 };
@@ -12,7 +11,7 @@ use platform::http::{Body, Engineer, Internal, Path, Viewer};
 use uuid::Uuid;
 
 use super::groups;
-use crate::Service;
+use crate::AppState;
 use crate::registry::datasets::apply_version;
 use crate::store::{CHANGES, devices, groups as store};
 
@@ -20,7 +19,7 @@ const GROUPS_AT_ONCE: i64 = 1000;
 
 pub async fn identify(
     _: Internal,
-    State(ingest): Service,
+    ingest: AppState,
     Path(hash): Path<String>,
 ) -> Reply<Json<Caller>> {
     let caller = ingest.registry.caller(&hex::FromHex::from_hex(hash)?).await?;
@@ -30,7 +29,7 @@ pub async fn identify(
 
 pub async fn get_configuration(
     _: Internal,
-    State(ingest): Service,
+    ingest: AppState,
     Path(key): Path<ConfigurationKey>,
 ) -> Reply<Json<Configuration>> {
     let pool = ingest.pool();
@@ -54,7 +53,7 @@ pub async fn get_configuration(
 
 pub async fn get_group_record(
     Viewer(member): Viewer,
-    State(ingest): Service,
+    ingest: AppState,
     Path(id): Path<GroupId>,
 ) -> Reply<Json<GroupRecord>> {
     let pool = ingest.pool();
@@ -66,7 +65,7 @@ pub async fn get_group_record(
 
 pub async fn list_group_keys(
     _: Internal,
-    State(ingest): Service,
+    ingest: AppState,
     Path(id): Path<WorkspaceId>,
 ) -> Reply<Json<Vec<GroupKey>>> {
     Ok(Json(store::keys(ingest.pool(), id).await?))
@@ -74,7 +73,7 @@ pub async fn list_group_keys(
 
 pub async fn get_group_changes(
     _: Internal,
-    State(ingest): Service,
+    ingest: AppState,
     Path(after): Path<i64>,
 ) -> Reply<Json<Changes<GroupChanges>>> {
     Ok(Json(crate::store::group_changes(ingest.pool(), after).await?))
@@ -84,7 +83,7 @@ pub async fn get_group_changes(
 /// edit yet.
 pub async fn configure(
     Engineer(member): Engineer,
-    State(ingest): Service,
+    ingest: AppState,
     Path(id): Path<GroupId>,
     Body(version): Body<Option<i32>>,
 ) -> Reply<Json<Configuration>> {
@@ -115,7 +114,7 @@ pub async fn configure(
 /// Refuses an edit of a dataset that does not fit the bindings of one of its groups.
 pub async fn check_dataset(
     Engineer(member): Engineer,
-    State(ingest): Service,
+    ingest: AppState,
     Body(dataset): Body<Dataset>,
 ) -> Reply<Json<()>> {
     let mut after = Uuid::nil();

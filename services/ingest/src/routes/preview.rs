@@ -1,7 +1,7 @@
 //! The route that shows how a file would be read, so that a user can bind its columns.
 
 use axum::Json;
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use contracts::{GroupId, PreviewColumn, Series, Stated, Timestamp, Value};
 use decode::{Hints, Readings, Verdict};
 use errors::Reply;
@@ -11,7 +11,7 @@ use thermo::{CalculationType, Suggestion};
 use utoipa::ToSchema;
 
 use super::groups;
-use crate::Service;
+use crate::AppState;
 
 #[derive(Default, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -103,7 +103,7 @@ fn build_preview(
     responses((status = 200, description = "Its columns, with suggestions", body = Preview)))]
 pub async fn preview_file(
     Engineer(member): Engineer,
-    State(ingest): Service,
+    ingest: AppState,
     Path(id): Path<GroupId>,
     Query(hints): Query<Hints>,
     request: Request,

@@ -1,13 +1,13 @@
 //! HeatBalance's own routes for a device.
 
 use axum::Json;
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::http::StatusCode;
 use decode::{Hints, Setup};
 use errors::Reply;
 use platform::http::{DeviceCaller, Query};
 
-use crate::Service;
+use crate::AppState;
 use crate::pipeline::accept::{Accepted, Format, accept};
 
 /// Send readings
@@ -27,7 +27,7 @@ use crate::pipeline::accept::{Accepted, Format, accept};
     responses((status = 202, description = "At least one reading is durable", body = Accepted)))]
 pub async fn post_telemetry(
     DeviceCaller(device): DeviceCaller,
-    State(ingest): Service,
+    ingest: AppState,
     Query(hints): Query<Hints>,
     request: Request,
 ) -> Reply<(StatusCode, Json<Accepted>)> {
@@ -45,7 +45,7 @@ pub async fn post_telemetry(
     responses((status = 200, description = "The group's zone and bindings", body = Setup)))]
 pub async fn get_device_setup(
     DeviceCaller(device): DeviceCaller,
-    State(ingest): Service,
+    ingest: AppState,
 ) -> Reply<Json<Setup>> {
     let (_, group) = ingest.registry.device(device).await?;
     Ok(Json(Setup {

@@ -1,9 +1,6 @@
 //! The route that lists a kiln's batches.
 
-use std::sync::Arc;
-
 use axum::Json;
-use axum::extract::State;
 use contracts::{DatasetId, GroupId, Timestamp};
 use errors::Reply;
 use platform::http::{Page, PagedQuery, Paging, Path, Viewer, check_range};
@@ -12,7 +9,7 @@ use thermo::{ParameterMap, Report, Status};
 use utoipa::{IntoParams, ToSchema};
 
 use super::find_group;
-use crate::Runs;
+use crate::AppState;
 use crate::aggregate::ClosedBatch;
 use crate::query::batch_collector;
 
@@ -65,7 +62,7 @@ pub struct BatchQuery {
     responses((status = 200, description = "The batches that reach into the range, oldest first", body = Page<Batch>)))]
 pub async fn list_batches(
     Viewer(member): Viewer,
-    State(runs): State<Arc<Runs>>,
+    runs: AppState,
     Path(id): Path<GroupId>,
     PagedQuery(query, paging): PagedQuery<BatchQuery>,
 ) -> Reply<Json<Page<Batch>>> {

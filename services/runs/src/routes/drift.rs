@@ -1,9 +1,6 @@
 //! The route that compares a unit's energy use with a baseline.
 
-use std::sync::Arc;
-
 use axum::Json;
-use axum::extract::State;
 use contracts::{GroupId, Timestamp};
 use domain::{Departure, Drift};
 use errors::{Problem, Reply};
@@ -13,7 +10,7 @@ use thermo::insight::{Baseline, Period};
 use utoipa::IntoParams;
 
 use super::find_group;
-use crate::Runs;
+use crate::AppState;
 use crate::model::{BucketSize, Calendar, TimeRange};
 use crate::query::{reader, summary};
 
@@ -48,7 +45,7 @@ pub struct DriftQuery {
     responses((status = 200, description = "422 if the baseline has under 5 periods with a load", body = Drift)))]
 pub async fn get_drift(
     Viewer(member): Viewer,
-    State(runs): State<Arc<Runs>>,
+    runs: AppState,
     Path(id): Path<GroupId>,
     Query(query): Query<DriftQuery>,
 ) -> Reply<Json<Drift>> {

@@ -1,9 +1,6 @@
 //! The routes for a group's latest run, summary and trend, and those that reports are made from.
 
-use std::sync::Arc;
-
 use axum::Json;
-use axum::extract::State;
 use contracts::{GroupId, GroupKey, Lane, Member, Timestamp};
 use domain::{ReportBasis, Run, Summary, Trend};
 use errors::{Problem, Reply};
@@ -12,11 +9,11 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::find_group;
-use crate::Runs;
 use crate::aggregate::Totals;
 use crate::model::{BucketSize, Calendar};
 use crate::query::{efficiency_window, reader, report_basis, summary, trend};
 use crate::store::{blocks, history_changes};
+use crate::{AppState, Runs};
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -63,7 +60,7 @@ pub struct LatestQuery {
     responses((status = 200, description = "The run with the greatest timestamp; 404 until there is one", body = Run)))]
 pub async fn get_latest_run(
     Viewer(member): Viewer,
-    State(runs): State<Arc<Runs>>,
+    runs: AppState,
     Path(id): Path<GroupId>,
     Query(LatestQuery { at }): Query<LatestQuery>,
 ) -> Reply<Json<Run>> {
@@ -93,7 +90,7 @@ pub async fn get_latest_run(
     responses((status = 200, description = "The totals", body = Summary)))]
 pub async fn get_summary(
     Viewer(member): Viewer,
-    State(runs): State<Arc<Runs>>,
+    runs: AppState,
     Path(id): Path<GroupId>,
     Query(query): Query<SummaryQuery>,
 ) -> Reply<Json<Summary>> {
@@ -102,7 +99,7 @@ pub async fn get_summary(
 
 pub async fn get_report_basis(
     Viewer(member): Viewer,
-    State(runs): State<Arc<Runs>>,
+    runs: AppState,
     Path(id): Path<GroupId>,
     Query(query): Query<SummaryQuery>,
 ) -> Reply<Json<ReportBasis>> {
@@ -112,14 +109,14 @@ pub async fn get_report_basis(
 
 pub async fn list_changed_histories(
     _: Internal,
-    State(runs): State<Arc<Runs>>,
+    runs: AppState,
     Path(since): Path<Timestamp>,
 ) -> Reply<Json<Vec<GroupId>>> {
     Ok(Json(history_changes::since(runs.pool(), since).await?))
 }
 
 /// Returns the savers' watermark: all runs that were queued before it are saved.
-pub async fn get_saved_until(_: Internal, State(runs): State<Arc<Runs>>) -> Reply<Json<Timestamp>> {
+pub async fn get_saved_until(_: Internal, runs: AppState) -> Reply<Json<Timestamp>> {
     let queues = Lane::BOTH.map(Lane::save_run_queue);
     Ok(Json(bus::watermark(&runs.runtime, &queues).await?))
 }
@@ -145,7 +142,7 @@ pub struct TrendQuery {
     responses((status = 200, description = "The steps that have a run", body = Trend)))]
 pub async fn get_trend(
     Viewer(member): Viewer,
-    State(runs): State<Arc<Runs>>,
+    runs: AppState,
     Path(id): Path<GroupId>,
     Query(TrendQuery { from, to, points }): Query<TrendQuery>,
 ) -> Reply<Json<Trend>> {

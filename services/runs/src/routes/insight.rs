@@ -1,9 +1,6 @@
 //! The routes that analyse one run: its uncertainty, and the effect of a change.
 
-use std::sync::Arc;
-
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use contracts::{Member, RunId};
 use domain::{Alternative, BoundInput, DEFAULT_MAX_AGE_SECONDS, Run, WhatIf};
@@ -15,10 +12,10 @@ use thermo::{Input, ParameterMap, Parameters, Status};
 use utoipa::ToSchema;
 
 use super::runs::find_run;
-use crate::Runs;
 use crate::insight::last_year::LastYear;
 use crate::query::efficiency_window;
 use crate::store::groups;
+use crate::{AppState, Runs};
 
 const HOURS_IN_LEAP_YEAR: f64 = 8784.0;
 /// Savings that differ by less than this share of the bought heat are the same.
@@ -82,7 +79,7 @@ pub async fn accuracies(runs: &Runs, member: Member, run: &Run) -> Reply<Accurac
     responses((status = 200, description = "422 for a run without an efficiency", body = Uncertainty)))]
 pub async fn get_uncertainty(
     Viewer(member): Viewer,
-    State(runs): State<Arc<Runs>>,
+    runs: AppState,
     Path(id): Path<RunId>,
 ) -> Reply<Json<Uncertainty>> {
     let run = find_run(&runs, member, id).await?;
@@ -139,7 +136,7 @@ impl Comparison {
     responses((status = 200, description = "Both balances, and a year of each", body = WhatIf)))]
 pub async fn what_if(
     Viewer(member): Viewer,
-    State(runs): State<Arc<Runs>>,
+    runs: AppState,
     Path(id): Path<RunId>,
     Body(request): Body<WhatIfRequest>,
 ) -> Reply<Json<WhatIf>> {

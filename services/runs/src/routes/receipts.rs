@@ -1,16 +1,13 @@
 //! The routes that report what became of a telemetry request.
 
-use std::sync::Arc;
-
 use axum::Json;
-use axum::extract::State;
 use contracts::{Caller, GroupId, LogId, Member, ReceiptState, ReceiptStatus, RunId, Timestamp};
 use errors::{Problem, Reply};
 use platform::http::{AnyCaller, Internal, Path};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::Runs;
+use crate::AppState;
 use crate::model::telemetry_run_id;
 use crate::store::receipts::KEPT_SECONDS;
 use crate::store::{groups, receipts};
@@ -38,7 +35,7 @@ pub struct Receipt {
     responses((status = 200, description = "The receipt", body = Receipt)))]
 pub async fn get_receipt(
     AnyCaller(caller): AnyCaller,
-    State(runs): State<Arc<Runs>>,
+    runs: AppState,
     Path(log_id): Path<LogId>,
 ) -> Reply<Json<Receipt>> {
     let unknown = || Problem::not_found("receipt; they are kept for 7 days");
@@ -77,7 +74,7 @@ pub async fn get_receipt(
 
 pub async fn get_receipt_state(
     _: Internal,
-    State(runs): State<Arc<Runs>>,
+    runs: AppState,
     Path(log_id): Path<LogId>,
 ) -> Reply<Json<ReceiptState>> {
     let (_, parts) = receipts::find(runs.pool(), log_id).await?;

@@ -1,18 +1,16 @@
 //! The route that previews what retention would remove.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use axum::Json;
-use axum::extract::State;
 use contracts::{ExpiringRuns, Member, RetentionPreview, Timestamp, WorkspaceId, days_before};
 use errors::{Problem, Reply};
 use platform::http::{Admin, Path, Query};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use crate::Runs;
 use crate::store::{blocks, groups, manual_runs};
+use crate::{AppState, Runs};
 
 /// How many blocks of 2 to 4 KB one preview reads, shared among the groups.
 const BLOCKS_TO_READ: u64 = 16_384;
@@ -66,7 +64,7 @@ async fn expiring(
     responses((status = 200, description = "For each group, the runs and their time span", body = RetentionPreview)))]
 pub async fn preview_retention(
     Admin(member): Admin,
-    State(runs): State<Arc<Runs>>,
+    runs: AppState,
     Path(id): Path<WorkspaceId>,
     Query(query): Query<PreviewQuery>,
 ) -> Reply<Json<RetentionPreview>> {

@@ -1,9 +1,6 @@
 //! The routes that create, list, export and read runs.
 
-use std::sync::Arc;
-
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use contracts::{DatasetId, GroupId, Member, RunId, Timestamp};
@@ -16,10 +13,10 @@ use thermo::{PHYSICS_VERSION, ParameterMap, Parameters};
 use utoipa::{IntoParams, ToSchema};
 
 use super::group_in_ingest;
-use crate::Runs;
 use crate::model::{Filter, Position, group_and_time};
 use crate::query::{export, history};
 use crate::store::{configurations, groups, manual_runs};
+use crate::{AppState, Runs};
 
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -60,7 +57,7 @@ async fn dataset(runs: &Runs, member: Member, id: DatasetId) -> Reply<Dataset> {
     responses((status = 202, description = "Saved, with `isIoT: false`", body = RunAccepted)))]
 pub async fn create_run(
     Engineer(member): Engineer,
-    State(runs): State<Arc<Runs>>,
+    runs: AppState,
     Body(request): Body<RunRequest>,
 ) -> Reply<(StatusCode, Json<RunAccepted>)> {
     let mut dataset = dataset(&runs, member, request.dataset_id).await?;
@@ -98,7 +95,7 @@ pub async fn create_run(
         (String = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet")))))]
 pub async fn list_runs(
     Viewer(member): Viewer,
-    State(runs): State<Arc<Runs>>,
+    runs: AppState,
     PagedQuery(query, paging): PagedQuery<RunQuery>,
 ) -> Reply<Response> {
     check_range(query.from, query.to)?;
@@ -121,7 +118,7 @@ pub async fn list_runs(
         range: Timestamp::range(query.from, query.to),
     };
     if let Some(format) = query.format {
-        return Ok(export::export(runs, filter, format).await?);
+        return Ok(export::export(runs.0, filter, format).await?);
     }
     let listed = history::list(&runs, &filter, paging.after()?, paging.rows()? as usize).await?;
     Ok(paging.page(listed, Position::of)?.into_response())
@@ -131,7 +128,7 @@ pub async fn list_runs(
 #[utoipa::path(get, path = "/api/v1/runs/{id}", tag = "Runs", responses((status = 200, description = "The run", body = Run)))]
 pub async fn get_run(
     Viewer(member): Viewer,
-    State(runs): State<Arc<Runs>>,
+    runs: AppState,
     Path(id): Path<RunId>,
 ) -> Reply<Json<Run>> {
     find_run(&runs, member, id).await.map(Json)

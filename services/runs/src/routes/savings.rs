@@ -1,9 +1,6 @@
 //! The route that lists what a unit could save.
 
-use std::sync::Arc;
-
 use axum::Json;
-use axum::extract::State;
 use contracts::GroupId;
 use domain::{Advice, Opportunity};
 use errors::{Problem, Reply};
@@ -12,7 +9,7 @@ use thermo::insight::{Measure, Scenario, Suspicion, Yearly, savings};
 
 use super::find_group;
 use super::insight::{accuracies, as_mean_of_cycles, parameters_of};
-use crate::Runs;
+use crate::AppState;
 use crate::insight::last_year::LastYear;
 use crate::query::history;
 
@@ -30,7 +27,7 @@ const MIN_IDLE_SAVING: f64 = 0.001;
     responses((status = 200, description = "404 until the unit has an `ok` run without a doubt", body = Advice)))]
 pub async fn get_savings(
     Viewer(member): Viewer,
-    State(runs): State<Arc<Runs>>,
+    runs: AppState,
     Path(id): Path<GroupId>,
 ) -> Reply<Json<Advice>> {
     let no_run = || Problem::not_found(NO_TYPICAL_RUN);

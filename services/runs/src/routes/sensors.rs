@@ -1,9 +1,6 @@
 //! The route that lists the health of a unit's sensors.
 
-use std::sync::Arc;
-
 use axum::Json;
-use axum::extract::State;
 use contracts::{GroupId, Timestamp};
 use domain::SensorList;
 use errors::Reply;
@@ -12,10 +9,10 @@ use thermo::{CHARGE, InputSet};
 use timeline::Block;
 
 use super::group_in_ingest;
-use crate::Runs;
 use crate::insight::sensors::{ExcerptRun, Excerpts};
 use crate::model::StoredRun;
 use crate::store::{BLOCKS, groups};
+use crate::{AppState, Runs};
 
 /// How many of the newest blocks are read: enough for a paused burner's last firing.
 const LATEST_BLOCKS: usize = 64;
@@ -52,7 +49,7 @@ async fn add_blocks(
     responses((status = 200, description = "In the order of the bindings", body = SensorList)))]
 pub async fn list_sensors(
     Viewer(member): Viewer,
-    State(runs): State<Arc<Runs>>,
+    runs: AppState,
     Path(id): Path<GroupId>,
 ) -> Reply<Json<SensorList>> {
     let bindings = group_in_ingest(&runs, member, id).await?.bindings;
