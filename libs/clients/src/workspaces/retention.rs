@@ -12,6 +12,8 @@ use super::Statuses;
 
 /// Removal lags the retention by this, so that the oldest reading that ingest accepts can still be saved.
 const GRACE_SECONDS: i32 = 3600;
+/// While groups wait, the retentions are read again this often, since one may have been raised.
+const CHECK_SECONDS: i32 = 2;
 /// How many groups to offer the queue, which takes the first that is not leased.
 const MAX_LISTED: usize = 100;
 
@@ -33,7 +35,12 @@ pub trait Expiring: Send + Sync + 'static {
 }
 
 pub fn enforce_retention(jobs: &JobQueue, statuses: Arc<Statuses>, service: Arc<impl Expiring>) {
-    jobs.work_on(Removals { statuses, service, pending: Mutex::default() });
+    jobs.work_on(Removals {
+        statuses,
+        service,
+        pending: Mutex::default(),
+        next_check: Mutex::default(),
+    });
 }
 
 /// The removal of a group's expired data is a job, whose id is the group's key.
@@ -41,6 +48,24 @@ struct Removals<Service> {
     statuses: Arc<Statuses>,
     service: Arc<Service>,
     pending: Mutex<Pending>,
+    next_check: Mutex<Timestamp>,
+}
+
+impl<Service: Expiring> Removals<Service> {
+    /// Reads the retentions, and queues the groups of each workspace whose cutoff has moved.
+    async fn prepare_moved(&self, now: Timestamp) -> anyhow::Result<()> {
+        self.statuses.refresh().await?;
+        let moved = self.pending.lock().moved(&cutoffs(&self.statuses.read(), now));
+        for (workspace, cutoff) in moved {
+            match self.service.prepare(workspace, cutoff).await {
+                Ok(groups) => self.pending.lock().add(workspace, cutoff, groups),
+                Err(error) => {
+                    tracing::warn!(%workspace, error = format!("{error:#}"), "retention is waiting")
+                }
+            }
+        }
+        Ok(())
+    }
 }
 
 impl<Service: Expiring> Job for Removals<Service> {
@@ -48,22 +73,15 @@ impl<Service: Expiring> Job for Removals<Service> {
     const TOPICS: &[&str] = &[super::TABLE];
 
     async fn due(&self, now: Timestamp, _: &[Uuid]) -> anyhow::Result<DueJobs> {
-        // The retention may have been raised a moment ago.
-        self.statuses.refresh().await?;
-        let moved = self.pending.lock().moved(&cutoffs(&self.statuses.read(), now));
-        let mut error = None;
-        for (workspace, cutoff) in moved {
-            match self.service.prepare(workspace, cutoff).await {
-                Ok(groups) => self.pending.lock().add(workspace, cutoff, groups),
-                Err(failure) => error = Some(failure),
-            }
+        let check_at = *self.next_check.lock();
+        let mut next_at = Some(check_at);
+        if now >= check_at {
+            self.prepare_moved(now).await?;
+            *self.next_check.lock() = now.plus_seconds(CHECK_SECONDS);
+            next_at = None;
         }
         let id = |group: GroupKey| Uuid::from_u128(group as u128);
-        let ids = Vec::from_iter(self.pending.lock().due().take(MAX_LISTED).map(id));
-        match error {
-            Some(error) if ids.is_empty() => Err(error),
-            _ => Ok(DueJobs { ids, next_at: None }),
-        }
+        Ok(DueJobs { ids: self.pending.lock().due().take(MAX_LISTED).map(id).collect(), next_at })
     }
 
     async fn run(&self, lease: &Lease) -> anyhow::Result<()> {

@@ -21,7 +21,7 @@ pub struct Lease {
     token: Uuid,
     schema: &'static str,
     clock: Clock,
-    is_detached: AtomicBool,
+    skips_release: AtomicBool,
 }
 
 impl Lease {
@@ -61,7 +61,7 @@ impl Lease {
             token,
             schema,
             clock: runtime.clock.clone(),
-            is_detached: AtomicBool::new(false),
+            skips_release: AtomicBool::new(false),
         };
         Ok(taken.chunks(jobs_per_lease).map(lease).collect())
     }
@@ -98,8 +98,8 @@ impl Lease {
     }
 
     /// Tells the queue not to release the lease when the run succeeds.
-    pub fn detach(&self) {
-        self.is_detached.store(true, Relaxed);
+    pub fn skip_release(&self) {
+        self.skips_release.store(true, Relaxed);
     }
 
     /// Releases the lease after a success. After an error, it lasts until the retry is due.
@@ -109,7 +109,7 @@ impl Lease {
         error: Option<&anyhow::Error>,
     ) -> anyhow::Result<()> {
         let Some(error) = error else {
-            if !self.is_detached.load(Relaxed) {
+            if !self.skips_release.load(Relaxed) {
                 self.release(database).await?;
             }
             return Ok(());

@@ -17,7 +17,7 @@ use crate::{NextDue, Runtime, Worker, retry_through_outage};
 
 const RENEWAL_PAUSE: Duration = Duration::from_secs(LEASE_SECONDS as u64 / 3);
 /// How often to look at a due job that is leased, since no notification tells of a lease's end.
-const LEASED_POLL: Duration = Duration::from_secs(1);
+const LEASED_POLL: Duration = Duration::from_millis(500);
 
 /// The job queue of one service.
 #[derive(Clone)]
@@ -106,15 +106,20 @@ impl<J: Job> Runner<J> {
             never = keep_renewing => never,
         };
         drop(task);
-        if let Some(error) = error.as_ref().filter(|error| !is_outage(error)) {
-            let error = format!("{error:#}");
-            tracing::warn!(kind = J::NAME, job = %lease.ids[0], error, "a job has failed, and will be retried");
+        match &error {
+            // The next job would fail too, so it is not started at once.
+            Some(error) if is_outage(error) => sleep(LEASED_POLL).await,
+            Some(error) => {
+                let error = format!("{error:#}");
+                tracing::warn!(kind = J::NAME, job = %lease.ids[0], error, "a job has failed, and will be retried");
+            }
+            None => {}
         }
         // If this fails, the lease ends by itself.
         let finish = retry_through_outage(|| lease.finish(database, error.as_ref()));
         let after_stop = async {
             stopping.cancelled().await;
-            sleep(LEASED_POLL).await;
+            sleep(2 * LEASED_POLL).await;
         };
         tokio::select! {
             _ = timeout(3 * RENEWAL_PAUSE, finish) => {}

@@ -105,10 +105,12 @@ pub async fn take_follow_ups(
     ids: &[Uuid],
     now: Timestamp,
 ) -> Result<Vec<FollowUp>> {
-    // The lock comes first, so that the next statement sees an acknowledgement that it waited for.
-    query!("SELECT FROM alerts.alerts WHERE id = ANY($1) ORDER BY id FOR UPDATE", ids)
-        .execute(&mut *transaction)
-        .await?;
+    // The lock comes first, so that the next statement sees each alert's latest state.
+    let lock = sqlx::query_scalar!(
+        "SELECT id FROM alerts.alerts WHERE id = ANY($1) FOR UPDATE SKIP LOCKED",
+        ids
+    );
+    let ids = &lock.fetch_all(&mut *transaction).await?;
     query_as!(
         FollowUp,
         r#"WITH due AS (

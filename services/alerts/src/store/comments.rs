@@ -1,4 +1,4 @@
-//! The table `comments`, and the table `users`, which is a copy of the authors' names.
+//! The table `comments`.
 
 use contracts::{CommentId, Member, Timestamp, UserId, WorkspaceId};
 use serde::Serialize;

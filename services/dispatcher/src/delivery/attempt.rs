@@ -36,7 +36,7 @@ pub async fn run(dispatcher: &Dispatcher, claimed: &Claimed<'_>) -> anyhow::Resu
         // Nothing was sent. The lease runs out by itself, which lets the channel's other deliveries pass.
         Err(error) if is_outage(&error) => {
             tracing::debug!(error = format!("{error:#}"), "an outage delays a delivery");
-            claimed.lease.detach();
+            claimed.lease.skip_release();
             return Ok(());
         }
         Err(error) if errors::is_time_out(&error) => {
@@ -45,7 +45,12 @@ pub async fn run(dispatcher: &Dispatcher, claimed: &Claimed<'_>) -> anyhow::Resu
         Err(error) => Outcome::NotSent(Status::Failed, format!("{error:#}")),
     };
     let record = || dispatcher.record_outcome(claimed, &outcome, began);
-    retry_through_outage(record).await.context("cannot record an outcome")
+    if let Err(error) = retry_through_outage(record).await {
+        tracing::error!(delivery = %claimed.id, error = format!("{error:#}"), "cannot record an outcome");
+        // A quick retry would send it again and again.
+        claimed.lease.skip_release();
+    }
+    Ok(())
 }
 
 impl Dispatcher {

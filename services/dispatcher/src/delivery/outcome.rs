@@ -78,7 +78,7 @@ impl Dispatcher {
             queue::record_attempt(&mut transaction, claimed, attempts, due_at, &attempt).await?;
         }
         transaction.commit().await?;
-        claimed.lease.detach();
+        claimed.lease.skip_release();
         metrics::counter!("heatbalance_delivery_outcomes_total", "status" => format!("{status:?}").to_lowercase()).increment(1);
         Ok(())
     }

@@ -32,6 +32,10 @@ pub async fn delete(pool: &PgPool, id: ChannelId) -> Result<()> {
     query!("SELECT FROM dispatcher.channels WHERE id = $1 FOR UPDATE", id.0)
         .execute(&mut *transaction)
         .await?;
+    // Without its lease, an attempt that has begun does not send.
+    query!("DELETE FROM dispatcher.leases l USING dispatcher.deliveries d WHERE d.id = l.id AND channel_id = $1", id.0)
+        .execute(&mut *transaction)
+        .await?;
     query!(
         "UPDATE dispatcher.deliveries SET status = 'failed', due_at = NULL, last_error = 'the channel was deleted'
          WHERE channel_id = $1 AND due_at IS NOT NULL",

@@ -95,7 +95,8 @@ pub async fn take_due(
     now: Timestamp,
 ) -> sqlx::Result<Vec<String>> {
     query_scalar!(
-        "WITH taken AS (DELETE FROM dispatcher.timers WHERE id = ANY($1) AND due_at <= $2 RETURNING due_at, event)
+        "WITH due AS (SELECT id FROM dispatcher.timers WHERE id = ANY($1) AND due_at <= $2 FOR UPDATE SKIP LOCKED),
+              taken AS (DELETE FROM dispatcher.timers WHERE id IN (SELECT id FROM due) RETURNING due_at, event)
          SELECT event FROM taken ORDER BY due_at",
         ids,
         now

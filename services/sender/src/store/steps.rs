@@ -14,14 +14,15 @@ use crate::report::{RenderedDocument, Report, Standing, Status};
 pub async fn due(pool: &PgPool, max_queued: i64, now: Timestamp) -> Result<DueJobs> {
     query_as!(
         DueJobs,
-        r#"WITH queued AS (SELECT ARRAY(SELECT id FROM sender.leases WHERE ends_at > $1) AS ids),
+        r#"WITH open AS (
+               SELECT r.*, true AS is_queued FROM sender.leases JOIN sender.reports r USING (id) WHERE ends_at > $1
+               UNION ALL SELECT *, false FROM sender.reports r WHERE least(due_at, recheck_at) <= $1
+                   AND NOT EXISTS (SELECT FROM sender.leases WHERE id = r.id AND ends_at > $1)),
            due AS (
-               SELECT id, id = ANY(ids) AS is_queued, row_number() OVER (
+               SELECT id, is_queued, row_number() OVER (
                    PARTITION BY lane, workspace_id,
                        CASE WHEN status = 'pending' THEN '' WHEN due_at <= $1 THEN destination_id::text END
-                   ORDER BY id = ANY(ids) DESC, least(due_at, recheck_at), id) AS place
-               FROM queued, sender.reports
-               WHERE least(due_at, recheck_at) <= $1 OR id = ANY((SELECT ids FROM queued)::uuid[]))
+                   ORDER BY is_queued DESC, least(due_at, recheck_at), id) AS place FROM open)
            SELECT ARRAY(SELECT id FROM due WHERE place <= $2 AND NOT is_queued ORDER BY place) AS "ids!",
                (SELECT min(least(due_at, recheck_at)) FROM sender.reports WHERE least(due_at, recheck_at) > $1) AS next_at"#,
         now,

@@ -34,7 +34,7 @@ impl Job for ReportSteps {
             self.0.outbox.add(&mut transaction, &message).await?;
         }
         transaction.commit().await?;
-        lease.detach();
+        lease.skip_release();
         Ok(())
     }
 }
