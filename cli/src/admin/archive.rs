@@ -27,9 +27,10 @@ pub enum Task {
 }
 
 pub fn run(Task::Verify { data_dir, dir, head }: Task) -> anyhow::Result<()> {
-    let named = dir
-        .or(data_dir.map(|data| data.join(ARCHIVE_FOLDER)))
-        .or(Settings::from_environment()?.archive_dir.value.map(PathBuf::from));
+    let mut named = dir.or(data_dir.map(|data| data.join(ARCHIVE_FOLDER)));
+    if named.is_none() {
+        named = Settings::from_environment()?.archive_dir.value.map(PathBuf::from);
+    }
     let Verification { end, faults } =
         Archive(named.unwrap_or(["data", ARCHIVE_FOLDER].iter().collect()))
             .verify(head.as_deref())?;

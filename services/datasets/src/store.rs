@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use contracts::{Changes, DatasetId, UserId, WorkspaceId};
-use domain::{ChangedDataset, Dataset, DatasetSnapshot, EarlierConstants};
+use domain::{ChangedDataset, Dataset, EarlierConstants};
 use platform::{Change, ChangeCounter};
 use sqlx::types::Json;
 use sqlx::{PgExecutor, PgPool, Result, query};
@@ -120,14 +120,19 @@ pub async fn changes(pool: &PgPool, after: i64) -> anyhow::Result<Changes<Vec<Ch
     let read = async |until: i64| {
         let select = query!(
             r#"SELECT id AS "id!", d.version AS "version!", CASE WHEN NOT deleted THEN json_build_object('id', id, 'version', d.version,
-                   'calculationType', calculation_type, 'parameters', parameters, 'earlier', earlier) END AS "snapshot: Json<DatasetSnapshot>"
+                   'calculationType', calculation_type, 'parameters', parameters, 'earlier', earlier) END AS snapshot
                FROM datasets.datasets d LEFT JOIN datasets.versions v ON v.dataset_id = d.id AND v.version = d.version
                WHERE change > $1 AND change <= $2"#,
             after,
             until
         )
-        .map(|row| ChangedDataset { id: row.id.into(), version: row.version, snapshot: row.snapshot.map(|json| json.0) });
-        Ok(select.fetch_all(pool).await?)
+        .map(|row| {
+            // One dataset that cannot be read must not hold up the others.
+            let snapshot = row.snapshot.map(serde_json::from_value).transpose();
+            let snapshot = snapshot.inspect_err(|error| tracing::error!(dataset = %row.id, %error, "cannot read the dataset"));
+            Some(ChangedDataset { id: row.id.into(), version: row.version, snapshot: snapshot.ok()? })
+        });
+        Ok(select.fetch_all(pool).await?.into_iter().flatten().collect())
     };
     CHANGES.page(pool, after, MAX_CHANGES_IN_PAGE, read).await
 }

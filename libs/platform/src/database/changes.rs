@@ -30,7 +30,7 @@ impl ChangeCounter {
         sqlx::query_scalar(AssertSqlSafe(sql)).fetch_one(pool).await
     }
 
-    /// The page of the feed that follows `after`. `read` gets the version at which the page ends.
+    /// The page of the feed that follows `after`. `read` gets the last change number to include.
     pub async fn page<Items: Default, Read: Future<Output = anyhow::Result<Items>>>(
         self,
         pool: &PgPool,
@@ -40,7 +40,9 @@ impl ChangeCounter {
     ) -> anyhow::Result<contracts::Changes<Items>> {
         let latest = self.latest(pool).await?;
         let version = latest.min(after.saturating_add(max_changes));
-        let items = if version > after { read(version).await? } else { Items::default() };
+        // The last page has no end, or it would lack a row that has just been changed again.
+        let until = if version == latest { i64::MAX } else { version };
+        let items = if version > after { read(until).await? } else { Items::default() };
         Ok(contracts::Changes { version, latest, items })
     }
 }

@@ -6,6 +6,7 @@ use sqlx::{PgConnection, PgPool, Result, query, query_as};
 
 const CHANGES: ChangeCounter = ChangeCounter("accounts");
 
+/// It locks the change counter, so take every other lock first.
 pub async fn save(transaction: &mut PgConnection, profile: &ProfileFacts) -> Result<()> {
     let change = CHANGES.next(transaction).await?;
     query!(
