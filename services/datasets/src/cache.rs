@@ -15,11 +15,14 @@ use anyhow::anyhow;
 use axum::body::Bytes;
 use contracts::{Changes, DatasetId, WorkspaceId};
 use domain::ChangedDataset;
+use futures_util::TryStreamExt;
 use parking_lot::RwLock;
 use platform::{Feed, Replica, Runtime};
 use redis::aio::MultiplexedConnection;
 use redis::io::tcp::TcpSettings;
-use redis::{AsyncConnectionConfig, Client, Cmd, FromRedisValue, IntoConnectionInfo, cmd};
+use redis::{
+    AsyncCommands, AsyncConnectionConfig, Client, Cmd, FromRedisValue, IntoConnectionInfo, cmd,
+};
 use serde::Deserialize;
 use sqlx::PgPool;
 use tokio::time::{Instant, sleep, timeout};
@@ -96,21 +99,13 @@ pub async fn check_cache(url: &str) -> anyhow::Result<()> {
 /// Removes all datasets from Redis. After a restore it may hold versions that the database never had.
 pub async fn clear_cache(url: &str) -> anyhow::Result<()> {
     let mut connection = client(url)?.get_multiplexed_async_connection().await?;
-    let is_ours =
-        |key: &&String| key.starts_with("dataset:") || key.starts_with("dataset-tombstone:");
-    let mut cursor = 0_u64;
-    loop {
-        let mut scan = cmd("SCAN");
-        scan.arg(cursor).arg("MATCH").arg("dataset*:*");
-        let (next, keys): (u64, Vec<String>) = scan.query_async(&mut connection).await?;
-        for key in keys.iter().filter(is_ours) {
+    for pattern in ["dataset:*", "dataset-tombstone:*"] {
+        let keys: Vec<String> = connection.scan_match(pattern).await?.try_collect().await?;
+        for key in keys {
             cmd("DEL").arg(key).exec_async(&mut connection).await?;
         }
-        if next == 0 {
-            return Ok(());
-        }
-        cursor = next;
     }
+    Ok(())
 }
 
 impl Cache {

@@ -97,3 +97,20 @@ pub fn check_misplaced(fields: &[(&str, bool)], cause: &str) -> Reply<()> {
         None => Ok(()),
     }
 }
+
+/// The range of time that a list is asked for.
+#[derive(Deserialize, utoipa::IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct RangeQuery {
+    /// Inclusive.
+    from: Option<Timestamp>,
+    /// Exclusive.
+    to: Option<Timestamp>,
+}
+
+impl RangeQuery {
+    pub fn checked(self) -> Reply<std::ops::Range<Timestamp>> {
+        check_range(self.from, self.to).map(|()| Timestamp::range(self.from, self.to))
+    }
+}

@@ -22,7 +22,8 @@ pub use calls::signed_body::BodyCheck;
 pub use etag::describe_etags;
 pub use extract::{Body, MAX_JSON_BYTES, PagedQuery, Path, Query, parse_json};
 pub use fields::{
-    Name, OtherFields, Search, check_misplaced, check_range, check_seconds, check_text, given,
+    Name, OtherFields, RangeQuery, Search, check_misplaced, check_range, check_seconds, check_text,
+    given,
 };
 pub use origin::{
     ADDRESS_HEADER, AUDIT_ENTRY_HEADER, RequestActor, SERVICE_HEADER, WORKSPACE_HEADER, cookie,

@@ -5,12 +5,14 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{Annotation, AnnotationId, Exclusion, GroupId, Timestamp};
 use errors::{Problem, Reply};
-use platform::http::{Body, Engineer, Page, PagedQuery, Paging, Path, Viewer, check_text, created};
+use platform::http::{
+    Body, Engineer, Page, PagedQuery, Paging, Path, RangeQuery, Viewer, check_text, created,
+};
 use serde::Deserialize;
 use thermo::Input;
 use utoipa::ToSchema;
 
-use super::{RangeQuery, check_retention, group_record};
+use super::{check_retention, group_record};
 use crate::AppState;
 use crate::inputs::CompiledConfig;
 use crate::join::{Edit, GroupState};

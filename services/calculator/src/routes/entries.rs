@@ -6,12 +6,14 @@ use axum::response::Response;
 use contracts::{BATCH_KEY, EntryId, GroupId, KeyName, ManualEntry, Series, Timestamp};
 use errors::{Problem, Reply};
 use indexmap::IndexMap;
-use platform::http::{Body, Engineer, Page, PagedQuery, Paging, Path, Viewer, check_text, created};
+use platform::http::{
+    Body, Engineer, Page, PagedQuery, Paging, Path, RangeQuery, Viewer, check_text, created,
+};
 use serde::Deserialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{RangeQuery, check_retention, group_record};
+use super::{check_retention, group_record};
 use crate::AppState;
 use crate::inputs::CompiledConfig;
 use crate::join::Edit;

@@ -8,15 +8,11 @@ mod readings;
 mod recomputations;
 pub mod watermark;
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use axum::routing::get;
 use contracts::{GroupId, GroupRecord, Member, Timestamp, internal_paths};
 use errors::{Problem, Reply};
-use platform::http::check_range;
-use serde::Deserialize;
-use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -57,20 +53,4 @@ async fn check_retention(
         field,
         format!("is older than the workspace's retention horizon, {horizon:.0}"),
     ))
-}
-
-#[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub struct RangeQuery {
-    /// Inclusive.
-    from: Option<Timestamp>,
-    /// Exclusive.
-    to: Option<Timestamp>,
-}
-
-impl RangeQuery {
-    fn checked(self) -> Reply<Range<Timestamp>> {
-        check_range(self.from, self.to).map(|()| Timestamp::range(self.from, self.to))
-    }
 }

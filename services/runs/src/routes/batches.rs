@@ -3,10 +3,10 @@
 use axum::Json;
 use contracts::{DatasetId, GroupId, Timestamp};
 use errors::Reply;
-use platform::http::{Page, PagedQuery, Paging, Path, Viewer, check_range};
-use serde::{Deserialize, Serialize};
+use platform::http::{Page, PagedQuery, Paging, Path, RangeQuery, Viewer};
+use serde::Serialize;
 use thermo::{ParameterMap, Report, Status};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
 
 use super::find_group;
 use crate::AppState;
@@ -49,25 +49,17 @@ impl From<ClosedBatch> for Batch {
     }
 }
 
-#[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub struct BatchQuery {
-    from: Option<Timestamp>,
-    to: Option<Timestamp>,
-}
-
 /// List a kiln's batches
-#[utoipa::path(get, path = "/api/v1/groups/{id}/batches", tag = "History", params(BatchQuery, Paging),
+#[utoipa::path(get, path = "/api/v1/groups/{id}/batches", tag = "History", params(RangeQuery, Paging),
     responses((status = 200, description = "The batches that reach into the range, oldest first", body = Page<Batch>)))]
 pub async fn list_batches(
     Viewer(member): Viewer,
     runs: AppState,
     Path(id): Path<GroupId>,
-    PagedQuery(query, paging): PagedQuery<BatchQuery>,
+    PagedQuery(query, paging): PagedQuery<RangeQuery>,
 ) -> Reply<Json<Page<Batch>>> {
-    check_range(query.from, query.to)?;
-    let range = Timestamp::range(query.from.max(paging.after()?), query.to);
+    let asked = query.checked()?;
+    let range = asked.start.max(paging.after()?.unwrap_or_default())..asked.end;
     let rows = paging.rows()? as usize;
     let listed = match find_group(&runs, member, id).await?.0 {
         Some(group) => batch_collector::list(&runs, group.key, &range, rows).await?,
