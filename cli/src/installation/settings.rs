@@ -78,7 +78,7 @@ impl Settings {
     }
 
     pub fn from_environment() -> anyhow::Result<Self> {
-        Ok(Self {
+        let settings = Self {
             database_url: read("HEATBALANCE_DATABASE_URL")?,
             amqp_url: read("HEATBALANCE_AMQP_URL")?,
             redis_url: read("HEATBALANCE_REDIS_URL")?,
@@ -94,6 +94,7 @@ impl Settings {
             metrics_listen: read("HEATBALANCE_METRICS_LISTEN")?,
             internal_listen: read("HEATBALANCE_INTERNAL_LISTEN")?,
             partitions: read("HEATBALANCE_PARTITIONS")?,
-        })
+        };
+        settings.partitions().map(|_| settings)
     }
 }

@@ -141,6 +141,9 @@ pub async fn run(
     when_ready: impl AsyncFnOnce() -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     let keys = Keys::derive(settings.secret_key.required()?)?;
+    if roles.contains(&Role::Gateway) && settings.tls_listen.value.is_some() {
+        listeners::tls_acceptor(&settings)?;
+    }
     let services: Vec<_> = SERVICES.into_iter().filter(|(role, ..)| roles.contains(role)).collect();
     // A gateway alone never connects, so it needs no credentials.
     let database_url =

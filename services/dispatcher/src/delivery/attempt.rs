@@ -42,7 +42,11 @@ pub async fn run(dispatcher: &Dispatcher, claimed: &Claimed<'_>) -> anyhow::Resu
         Err(error) if errors::is_time_out(&error) => {
             Outcome::Attempted(Medium::Machine, Err(Failure::transient(error.to_string())))
         }
-        Err(error) => Outcome::NotSent(Status::Failed, format!("{error:#}")),
+        Err(error) => {
+            let cause = format!("{error:#}");
+            tracing::error!(delivery = %claimed.id, cause, "cannot send a delivery");
+            Outcome::NotSent(Status::Failed, cause)
+        }
     };
     let record = || dispatcher.record_outcome(claimed, &outcome, began);
     if let Err(error) = retry_through_outage(record).await {
