@@ -19,8 +19,7 @@ use consume::watermark::Reports;
 pub use consume::watermark::watermark;
 use contracts::{Message, Queue};
 use lapin::uri::AMQPUri;
-use platform::Runtime;
-use platform::outbox::Outbox;
+use platform::{Outbox, Runtime};
 pub use publish::publisher::Publisher;
 use tokio::sync::watch;
 

@@ -6,7 +6,7 @@ mod jobs;
 mod runtime;
 
 pub use database::changes::{Change, ChangeCounter};
-pub use database::outbox;
+pub use database::outbox::{Outbox, pause_relays};
 pub use database::quotas::Quotas;
 pub use jobs::{DueJobs, Job, JobQueue, Lease};
 pub use runtime::{

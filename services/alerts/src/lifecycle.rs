@@ -2,8 +2,7 @@
 
 use anyhow::Context;
 use contracts::{Actor, AlertFacts, Fact, Timestamp};
-use platform::Clock;
-use platform::outbox::Outbox;
+use platform::{Clock, Outbox};
 use sqlx::PgConnection;
 
 use crate::alert::{Finding, Resolution};

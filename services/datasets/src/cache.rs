@@ -56,7 +56,7 @@ impl Feed for VersionFeed {
     type Items = Vec<ChangedDataset>;
     type Copy = HashMap<DatasetId, i32>;
     const NAME: &str = "the versions of the datasets";
-    const POLL: Option<Duration> = Some(POLL_INTERVAL);
+    const POLL: Duration = POLL_INTERVAL;
 
     async fn fetch(&self, after: i64) -> anyhow::Result<Changes<Self::Items>> {
         store::changes(&self.0, after).await

@@ -20,7 +20,7 @@ pub async fn publish(
     store::save_version(&mut change, dataset).await?;
     let mut transaction = change.transaction;
     let published = DatasetChange::Published { dataset: dataset.snapshot() };
-    let for_ingest = DatasetEvent::new(published, id, workspace_id, version, updated_at);
+    let for_ingest = DatasetEvent::new(published, dataset, updated_at);
     service.outbox.add(&mut transaction, &for_ingest).await?;
     let for_dispatcher = Fact::DatasetPublished(DatasetFacts {
         dataset_id: id,
@@ -40,8 +40,7 @@ pub async fn delete(
     let version = dataset.version + 1;
     let now = service.runtime.clock.now();
     store::delete(&mut change, dataset.id, version).await?;
-    let event =
-        DatasetEvent::new(DatasetChange::Deleted, dataset.id, dataset.workspace_id, version, now);
+    let event = DatasetEvent::new(DatasetChange::Deleted, dataset, now);
     service.outbox.add(&mut change.transaction, &event).await?;
     change.transaction.commit().await?;
     service.cache.remove(dataset.id, version).await;

@@ -18,8 +18,7 @@ use clients::{AccountsClient, AlertsClient, DatasetsClient, IngestClient, Peers,
 use contracts::{EVENTS, Timestamp};
 use outbound::{Egress, Outbound};
 use platform::http::PublicUrl;
-use platform::outbox::Outbox;
-use platform::{JobQueue, Quotas, Runtime};
+use platform::{JobQueue, Outbox, Quotas, Runtime};
 use sqlx::PgPool;
 use sqlx::migrate::Migrator;
 use tokio::sync::watch;

@@ -21,7 +21,11 @@ pub fn is_recent_enough(minimum: Option<&str>) -> Result<bool, semver::Error> {
 /// Watches the minimum version. The returned value is true while this process may work.
 pub fn start(runtime: &Runtime) -> watch::Receiver<bool> {
     let (sender, receiver) = watch::channel(false);
-    let worker = Worker::new("the check of the minimum version", &["dispatcher.settings"]);
+    let worker = Worker::new(
+        "the check of the minimum version",
+        &["dispatcher.settings"],
+        Worker::FALLBACK_POLL,
+    );
     worker.start(runtime, (runtime.clone(), sender), compare_with_minimum);
     receiver
 }

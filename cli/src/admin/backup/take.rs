@@ -44,7 +44,7 @@ pub async fn run(folder: &Path, data_dir: &Path) -> anyhow::Result<String> {
     // With the relays paused and their queues drained, each event is in an outbox or has had its
     // effect.
     let mut pause = pool.begin().await?;
-    platform::outbox::pause_relays(&mut pause).await?;
+    platform::pause_relays(&mut pause).await?;
     let are_events_drained = queues.drain_events().await?;
     let mut transaction =
         pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?;

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use contracts::{Encoding, Timestamp, queues_for};
-use platform::outbox::Outbox;
-use platform::{NextDue, Worker};
+use platform::{NextDue, Outbox, Worker};
 use tokio::sync::Mutex;
 
 use crate::Bus;
@@ -21,7 +20,7 @@ struct Relay {
 }
 
 pub fn start(bus: &Bus, outbox: Outbox) {
-    let worker = Worker::new("the outbox relay", &[&outbox.table()]);
+    let worker = Worker::new("the outbox relay", &[&outbox.table()], Worker::FALLBACK_POLL);
     let relay = Relay { bus: bus.clone(), outbox, links: Mutex::default() };
     worker.start(&bus.runtime, Arc::new(relay), publish_oldest);
 }

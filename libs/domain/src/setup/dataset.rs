@@ -105,20 +105,16 @@ pub enum DatasetChange {
 }
 
 impl DatasetEvent {
-    pub fn new(
-        change: DatasetChange,
-        id: DatasetId,
-        owner: WorkspaceId,
-        version: i32,
-        at: Timestamp,
-    ) -> Self {
+    /// `dataset` is the new version or, for a deletion, the last one.
+    pub fn new(change: DatasetChange, dataset: &Dataset, at: Timestamp) -> Self {
+        let version = dataset.version + i32::from(matches!(change, DatasetChange::Deleted));
         Self {
             change,
             aggregate_type: "Dataset".to_owned(),
-            aggregate_id: id,
+            aggregate_id: dataset.id,
             source_version: version,
-            dataset_id: id,
-            owner_id: owner,
+            dataset_id: dataset.id,
+            owner_id: dataset.workspace_id,
             timestamp: at,
         }
     }

@@ -46,7 +46,11 @@ impl JobQueue {
     pub fn work_on<J: Job>(&self, job: J) {
         let runner = Runner { queue: self.clone(), job, running: Mutex::default() };
         let topics = [J::TOPICS, &[J::NAME]].concat();
-        Worker::new(J::NAME, &topics).start(&self.runtime, Arc::new(runner), Runner::start_due);
+        Worker::new(J::NAME, &topics, Worker::FALLBACK_POLL).start(
+            &self.runtime,
+            Arc::new(runner),
+            Runner::start_due,
+        );
     }
 
     /// Ends a job's lease, whoever holds it.

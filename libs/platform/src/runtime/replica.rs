@@ -19,8 +19,8 @@ pub trait Feed: Send + Sync + 'static {
     const NAME: &'static str;
     /// The tables whose notifications tell of a change. Without any, an event or the poll finds it.
     const TOPICS: &'static [&'static str] = &[];
-    /// How often to poll, for a copy that must be known to be recent even when nothing changes.
-    const POLL: Option<Duration> = None;
+    /// How often to poll. A copy that must be known to be recent needs a short time.
+    const POLL: Duration = Worker::FALLBACK_POLL;
 
     /// The version of a copy that is kept in tables, which other processes also advance.
     fn stored_version(&self) -> impl Future<Output = anyhow::Result<Option<i64>>> + Send {
@@ -69,10 +69,7 @@ impl<F: Feed> Replica<F> {
             version: Mutex::default(),
             current_at: RwLock::default(),
         });
-        let mut worker = Worker::new(F::NAME, F::TOPICS);
-        if let Some(poll) = F::POLL {
-            worker = worker.polled_every(poll);
-        }
+        let worker = Worker::new(F::NAME, F::TOPICS, F::POLL);
         worker.start(runtime, (replica.clone(), ready), async |(replica, ready)| {
             replica.refresh().await?;
             ready.inspect(|ready| ready.set(true));

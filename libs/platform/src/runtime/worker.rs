@@ -12,8 +12,6 @@ use crate::RetryPolicy;
 
 /// A round that takes longer than this is stuck on a dead connection, and is started again.
 const ROUND_DEADLINE: Duration = Duration::from_secs(60);
-/// How often to poll for what no notification announces, such as the jobs of a dead process.
-const FALLBACK_POLL: Duration = Duration::from_secs(10);
 const EXPIRY_PAUSE: Duration = Duration::from_secs(600);
 
 /// When the next work is due, if that is known. A time in the past starts another round at once.
@@ -27,14 +25,12 @@ pub struct Worker {
 }
 
 impl Worker {
-    /// A change of one of `topics`, which are tables or replicas, starts a round.
-    pub fn new(name: &'static str, topics: &[&str]) -> Self {
-        Self { name, topics: topics.iter().map(ToString::to_string).collect(), poll: FALLBACK_POLL }
-    }
+    /// How often to poll for what no notification announces, such as the jobs of a dead process.
+    pub const FALLBACK_POLL: Duration = Duration::from_secs(10);
 
-    /// The longest time between two rounds.
-    pub fn polled_every(self, poll: Duration) -> Self {
-        Self { poll, ..self }
+    /// A change of one of `topics`, which are tables, starts a round. `poll` is the longest time between two.
+    pub fn new(name: &'static str, topics: &[&str], poll: Duration) -> Self {
+        Self { name, topics: topics.iter().map(ToString::to_string).collect(), poll }
     }
 
     /// Calls `round`, which does what is due, until the process stops. A round may be
@@ -93,8 +89,7 @@ impl Runtime {
         State: Clone + Send + 'static,
         Round: Future<Output = anyhow::Result<()>> + Send,
     {
-        Worker::new(name, &[])
-            .polled_every(pause)
+        Worker::new(name, &[], pause)
             .start(self, state, move |state| round(state).map_ok(|()| None));
     }
 
