@@ -20,7 +20,7 @@ pub fn erase_deleted<State, Erasure>(
     Erasure: Future<Output = anyhow::Result<()>> + Send + 'static,
 {
     let erase = move |workspace| erase(state.clone(), workspace);
-    jobs.work_on(Erasures { service: jobs.service(), accounts, erase });
+    jobs.work_on(Erasures { service: jobs.schema, accounts, erase });
 }
 
 struct Erasures<Erase> {

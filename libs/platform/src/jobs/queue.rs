@@ -23,7 +23,8 @@ const LEASED_POLL: Duration = Duration::from_millis(500);
 #[derive(Clone)]
 pub struct JobQueue {
     runtime: Runtime,
-    schema: &'static str,
+    /// The service's name, which is also its schema's.
+    pub schema: &'static str,
 }
 
 impl JobQueue {
@@ -35,11 +36,6 @@ impl JobQueue {
             Ok(delete.execute(&pool).await.map(drop)?)
         });
         Self { runtime: runtime.clone(), schema }
-    }
-
-    /// The service's name, which is also its schema's.
-    pub fn service(&self) -> &'static str {
-        self.schema
     }
 
     /// Works on one kind of job until the process stops.
