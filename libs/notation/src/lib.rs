@@ -1,18 +1,19 @@
 //! Figures, times and names as people read them, and numbers as people type them.
 
 mod balance;
+mod rewording;
 mod time;
+mod units;
 
 pub use balance::{Band, Bands, Line, lines, method_in_words};
 use serde::Serialize;
 use serde_json::Value;
-use thermo::{CalculationType, Input, Item, Quantity, Unit};
+use thermo::{CalculationType, Input, Item};
 pub use time::{Zone, age};
+pub use units::Units;
 
 /// What is shown in place of a missing value.
 pub const MISSING: &str = "–";
-const POUND: f64 = 0.453_592_37;
-const KWH_IN_MMBTU: f64 = 293.071_070_17;
 
 /// Formats a number to four significant digits, or whole if it has more, with thousands separators.
 pub fn number(value: f64) -> String {
@@ -59,87 +60,6 @@ pub fn typed_number(typed: &str) -> Result<f64, String> {
     }
     let number = plain.replace(',', ".").parse().ok().filter(|number: &f64| number.is_finite());
     number.ok_or_else(|| format!("\"{typed}\" is not a number"))
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Units {
-    Si,
-    Us,
-}
-
-impl Units {
-    pub fn of(self, quantity: Quantity) -> Unit {
-        use Quantity::*;
-        let customary = match quantity {
-            _ if self == Self::Si => "",
-            Temperature | TemperatureRise => "°F",
-            MassFlow | FuelMassFlow | WaterMassFlow => "lb/h",
-            Pressure => "psia",
-            Barometric => "inHg",
-            Power => "MMBtu/h",
-            HeatingValue => "Btu/lb",
-            Density => "lb/gal",
-            SpecificHeat => "Btu/(lb °F)",
-            Mass => "lb",
-            Area => "ft²",
-            Speed => "mph",
-            _ => "",
-        };
-        let found = quantity.units().find(|unit| unit.name() == customary);
-        found.or(quantity.units().next()).copied().unwrap_or(Unit::CANONICAL)
-    }
-
-    pub fn amount(self, quantity: Quantity, canonical: impl Into<Option<f64>>) -> String {
-        let unit = self.of(quantity);
-        let name = if quantity == Quantity::Ratio { "" } else { unit.name() };
-        canonical.into().map_or(MISSING.to_owned(), |value| {
-            format!("{} {name}", number(unit.express(value))).trim_end().to_owned()
-        })
-    }
-
-    /// Formats a value of the input called `name`.
-    pub fn input(self, name: &str, canonical: impl Into<Option<f64>>) -> String {
-        self.amount(quantity_of(name), canonical)
-    }
-
-    /// Formats a difference of two values of an input, to which a scale's offset does not apply.
-    pub fn difference(self, name: &str, canonical: f64) -> String {
-        match quantity_of(name) {
-            Quantity::Temperature => self.amount(Quantity::TemperatureRise, canonical),
-            Quantity::Percentage | Quantity::Moisture => format!("{} points", number(canonical)),
-            quantity => self.amount(quantity, canonical),
-        }
-    }
-
-    pub fn power(self, kilowatts: impl Into<Option<f64>>) -> String {
-        self.amount(Quantity::Power, kilowatts)
-    }
-
-    /// The unit for energies of about this size, and the kWh in one.
-    pub fn energy_unit(self, kwh: f64) -> (&'static str, f64) {
-        match self {
-            Self::Us => ("MMBtu", KWH_IN_MMBTU),
-            Self::Si if kwh.abs() < 1e4 => ("kWh", 1.0),
-            Self::Si => ("MWh", 1e3),
-        }
-    }
-
-    pub fn energy(self, kwh: f64) -> String {
-        let (unit, size) = self.energy_unit(kwh);
-        format!("{} {unit}", number(kwh / size))
-    }
-
-    pub fn tons(self, kilograms: impl Into<Option<f64>>) -> String {
-        let (unit, size) =
-            if self == Self::Si { ("t", 1000.0) } else { ("short tons", 2000.0 * POUND) };
-        kilograms
-            .into()
-            .map_or(MISSING.to_owned(), |kilograms| format!("{} {unit}", number(kilograms / size)))
-    }
-}
-
-fn quantity_of(input: &str) -> Quantity {
-    Input::named(input).map_or(Quantity::Ratio, |input| input.declaration().quantity)
 }
 
 pub fn input_label(name: &str) -> String {

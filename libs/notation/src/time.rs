@@ -2,7 +2,7 @@
 
 use contracts::{Timestamp, wording};
 use jiff::civil::{Date, DateTime};
-use jiff::tz::TimeZone;
+use jiff::tz::{Offset, TimeZone};
 
 pub fn age(at: Timestamp, now: Timestamp) -> String {
     match now.seconds_since(at) {
@@ -19,8 +19,34 @@ impl Zone {
         Self(name.and_then(|name| TimeZone::get(name).ok()).unwrap_or(TimeZone::UTC))
     }
 
+    /// Like [`Self::named`], with an error for an unknown name.
+    pub fn checked(name: &str) -> Result<Self, &'static str> {
+        TimeZone::get(name).map(Self).map_err(|_| "give a zone's name, such as Europe/Berlin")
+    }
+
     pub fn name(&self) -> &str {
         self.0.iana_name().unwrap_or("UTC")
+    }
+
+    /// The seconds that the clock is ahead of UTC at that time.
+    pub fn offset_seconds(&self, at: Timestamp) -> i32 {
+        self.0.to_offset(jiff::Timestamp::from_microsecond(at.0).unwrap_or_default()).seconds()
+    }
+
+    /// The offset at that time, such as `+02:00`.
+    pub fn offset(&self, at: Timestamp) -> String {
+        let minutes = self.offset_seconds(at) / 60;
+        format!(
+            "{}{:02}:{:02}",
+            if minutes < 0 { '-' } else { '+' },
+            minutes.abs() / 60,
+            minutes.abs() % 60
+        )
+    }
+
+    /// A zone that keeps this one's offset of that time for ever.
+    pub fn frozen_at(&self, at: Timestamp) -> Self {
+        Self(TimeZone::fixed(Offset::from_seconds(self.offset_seconds(at)).unwrap_or(Offset::UTC)))
     }
 
     /// Returns a day's midnight, or its first moment if it skips midnight.
