@@ -1,6 +1,8 @@
 //! A rule's parsed condition, a run as the rule sees it, and the verdict on that run.
 
+use contracts::wording;
 use domain::{EfficiencyWindow, Metric, RunBody};
+use notation::Units;
 use serde::{Deserialize, Serialize};
 use thermo::{Input, Status};
 
@@ -9,7 +11,7 @@ use crate::alert::Finding;
 
 /// What a rule checks. A threshold's `sign` is 1 for an upper limit and -1 for a lower one.
 pub enum Condition {
-    Threshold { metric: Metric, sign: f64, limit: f64, clear_at: f64 },
+    Threshold { metric: Metric, sign: f64, limit: f64, clear_at: f64, units: Units },
     Statuses(Vec<Status>),
     Sensors(Sensors),
     Silence,
@@ -24,7 +26,7 @@ impl Condition {
     pub fn judge(&self, view: RunView) -> Verdict {
         let status = view.run.balance.status;
         match self {
-            Self::Threshold { metric, sign, limit, clear_at } => match view.value(*metric) {
+            Self::Threshold { metric, sign, limit, clear_at, .. } => match view.value(*metric) {
                 Some(value) if sign * value <= sign * clear_at => Verdict::Clear,
                 _ if view.is_at_rest() => Verdict::Between,
                 Some(value) if sign * value > sign * limit => Verdict::Breach,
@@ -41,17 +43,22 @@ impl Condition {
 
     /// Describes the run that raised an alert or resolved it.
     pub fn finding(&self, view: RunView, is_raised: bool) -> Finding {
-        if let Self::Threshold { metric, sign, limit, .. } = self
+        if let Self::Threshold { metric, sign, limit, units, .. } = self
             && let Some(value) = view.value(*metric)
         {
             let mut label = metric.label();
             if view.window_for(*metric).is_some() && !matches!(metric, Metric::WindowEfficiency) {
                 label += " over the last hour";
             }
-            let now = metric.with_unit(value);
+            let unit = units.of(metric.quantity());
+            let shown = |value| match unit.name() == metric.quantity().canonical_unit() {
+                true => metric.with_unit(value),
+                false => format!("{} {}", wording::figure(unit.express(value)), unit.name()),
+            };
+            let now = shown(value);
             let side = if *sign > 0.0 { "above" } else { "below" };
             let summary = match is_raised {
-                true => format!("{label} is {now}, {side} {}", metric.with_unit(*limit)),
+                true => format!("{label} is {now}, {side} {}", shown(*limit)),
                 false => format!("{label} is back at {now}"),
             };
             return Finding { value: Some(value), summary, ..Finding::default() };

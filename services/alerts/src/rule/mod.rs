@@ -6,6 +6,7 @@ mod sensors;
 use contracts::{DeviceId, GroupId, RuleId, Severity, Timestamp, UserId, WorkspaceId};
 use domain::{ClearLevel, Metric, RuleThreshold};
 use errors::{Problem, Reply};
+use notation::Units;
 use platform::http::{Name, OtherFields, check_misplaced, check_seconds};
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
@@ -51,6 +52,9 @@ pub struct RuleTerms {
     pub remind_every_seconds: Option<i32>,
     /// `AlertEscalated` is announced once, unless the alert is acknowledged by then.
     pub escalate_after_seconds: Option<i32>,
+    /// The units in which its alerts are worded. The limits are in canonical units either way.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub units: Option<Units>,
     #[serde(flatten, skip_serializing)]
     #[schema(ignore)]
     other: OtherFields,
@@ -136,7 +140,15 @@ impl RuleTerms {
         if sign * clear_at > sign * limit {
             return Err(Problem::invalid("clearAt", format!("must not be {field} the limit")));
         }
-        Ok(Condition::Threshold { metric, sign, limit, clear_at })
+        // A reading at the limit is not past it, although a conversion has changed its last digits.
+        let [limit, clear_at] = [limit, clear_at].map(|level| level + sign * 1e-9 * level.abs());
+        Ok(Condition::Threshold {
+            metric,
+            sign,
+            limit,
+            clear_at,
+            units: self.units.unwrap_or_default(),
+        })
     }
 
     /// What the runs service needs to know to choose the runs that it passes on.
@@ -157,8 +169,20 @@ impl RuleTerms {
 
     /// Whether an alert that fired under these terms means the same under `other`.
     pub fn has_same_condition(&self, other: &Self) -> bool {
-        let levels = |terms: &Self| (terms.above, terms.below, terms.silent_for_seconds);
-        (&self.metric, &self.statuses, &self.sensors, &self.device_ids, levels(self))
-            == (&other.metric, &other.statuses, &other.sensors, &other.device_ids, levels(other))
+        // A limit that has been converted to another unit and back differs in its last digits.
+        let is_same = |one: Option<f64>, other: Option<f64>| match one.zip(other) {
+            Some((one, other)) => (one - other).abs() <= 1e-8 * one.abs().max(1.0),
+            None => one == other,
+        };
+        (&self.metric, &self.statuses, &self.sensors, &self.device_ids, self.silent_for_seconds)
+            == (
+                &other.metric,
+                &other.statuses,
+                &other.sensors,
+                &other.device_ids,
+                other.silent_for_seconds,
+            )
+            && is_same(self.above, other.above)
+            && is_same(self.below, other.below)
     }
 }

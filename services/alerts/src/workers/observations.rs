@@ -56,7 +56,10 @@ impl Handler for ObservationConsumer {
             let transitions = runs.flat_map(|(run, live, body)| {
                 evaluate(&condition, hold_seconds, &mut state, live, run, body)
             });
-            for (transition, finding) in Vec::from_iter(transitions) {
+            for (transition, mut finding) in Vec::from_iter(transitions) {
+                if let Some(units) = rule.terms.units {
+                    finding.summary = units.reword(&finding.summary);
+                }
                 match transition {
                     Transition::Raise { since } => {
                         alerts.lifecycle.raise(&mut transaction, &rule, finding, since).await?
