@@ -104,9 +104,9 @@ pub fn run(
 
     let setup = RunConfiguration::of(&configuration)?;
     let mut calculator = OfflineJoin::new(&configuration, &file.keys)?;
-    let layout = RunTable { inputs: setup.inputs(), has_ids: false };
+    let layout = RunTable { inputs: setup.inputs(), has_ids: false, units: None };
     let output = BufWriter::new(Output(std::io::stdout().lock()));
-    let mut table = Table::new(Format::Csv, &layout.columns(), output)?;
+    let mut table = Table::new(Format::Csv, None, &layout.columns(), output)?;
     let progress = Progress::new("Computing", total);
     let mut done = 0;
     verdict.accepted = 0;

@@ -62,6 +62,7 @@ impl Download {
 pub fn download<Filling>(
     name: &'static str,
     format: Format,
+    zone: Option<notation::Zone>,
     columns: &[String],
     fill: impl FnOnce(Download) -> Filling,
 ) -> anyhow::Result<Response>
@@ -71,8 +72,11 @@ where
     let unsent = SharedBuffer::default();
     let (chunks, receiver) = mpsc::channel(2);
     let client = chunks.clone();
-    let filling =
-        fill(Download { table: Table::new(format, columns, unsent.clone())?, unsent, chunks });
+    let filling = fill(Download {
+        table: Table::new(format, zone, columns, unsent.clone())?,
+        unsent,
+        chunks,
+    });
     tokio::spawn(async move {
         if let Err(error) = async { filling.await?.finish().await }.await
             && !client.is_closed()

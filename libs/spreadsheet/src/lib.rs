@@ -8,6 +8,7 @@ use std::io::Write;
 
 use contracts::Timestamp;
 pub use download::{Download, download};
+use notation::Zone;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
@@ -48,7 +49,11 @@ impl From<String> for Cell<'_> {
 }
 
 /// A table that is written row by row. Its first column is `timestamp`.
-pub struct Table<Output: Write>(Writer<Output>);
+pub struct Table<Output: Write> {
+    writer: Writer<Output>,
+    /// The zone of its times, if that is not UTC.
+    zone: Option<Zone>,
+}
 
 enum Writer<Output: Write> {
     Csv(Box<csv::Writer<Output>>),
@@ -56,23 +61,34 @@ enum Writer<Output: Write> {
 }
 
 impl<Output: Write> Table<Output> {
-    pub fn new(format: Format, columns: &[String], output: Output) -> anyhow::Result<Self> {
-        // A spreadsheet's dates have no zone, so the column's name gives it.
-        let time = if format == Format::Csv { "timestamp" } else { "timestamp (UTC)" };
-        let names = std::iter::once(time.to_owned()).chain(columns.iter().cloned());
+    pub fn new(
+        format: Format,
+        zone: Option<Zone>,
+        columns: &[String],
+        output: Output,
+    ) -> anyhow::Result<Self> {
+        let time = match format {
+            Format::Csv => "timestamp".to_owned(),
+            // A spreadsheet's dates have no zone, so the column's name gives it.
+            Format::Xlsx => format!("timestamp ({})", zone.as_ref().map_or("UTC", Zone::name)),
+        };
+        let names = std::iter::once(time).chain(columns.iter().cloned());
         let header: Vec<_> = names.map(Cell::from).collect();
         match format {
-            Format::Xlsx => Ok(Self(Writer::Xlsx(xlsx::Workbook::new(header, output)?.into()))),
+            Format::Xlsx => {
+                Ok(Self { writer: Writer::Xlsx(xlsx::Workbook::new(header, output)?.into()), zone })
+            }
             Format::Csv => {
-                let mut table = Self(Writer::Csv(csv::Writer::from_writer(output).into()));
+                let mut table =
+                    Self { writer: Writer::Csv(csv::Writer::from_writer(output).into()), zone };
                 table.add(&header).map(|()| table)
             }
         }
     }
 
     pub fn add(&mut self, row: &[Cell]) -> anyhow::Result<()> {
-        let csv = match &mut self.0 {
-            Writer::Xlsx(workbook) => return workbook.add(row),
+        let csv = match &mut self.writer {
+            Writer::Xlsx(workbook) => return workbook.add(row, self.zone.as_ref()),
             Writer::Csv(csv) => csv,
         };
         for cell in row {
@@ -80,14 +96,17 @@ impl<Output: Write> Table<Output> {
                 Cell::Empty => csv.write_field(""),
                 Cell::Number(number) => csv.write_field(digits(*number)),
                 Cell::Text(text) => csv.write_field(escape_formulas(text).as_bytes()),
-                Cell::Time(at) => csv.write_field(at.to_string()),
+                Cell::Time(at) => csv.write_field(match &self.zone {
+                    Some(zone) => format!("{}{}", zone.civil(*at), zone.offset(*at)),
+                    None => at.to_string(),
+                }),
             }?;
         }
         Ok(csv.write_record(None::<&[u8]>)?)
     }
 
     pub fn finish(self) -> anyhow::Result<()> {
-        match self.0 {
+        match self.writer {
             Writer::Csv(mut csv) => Ok(csv.flush()?),
             Writer::Xlsx(workbook) => workbook.finish(),
         }
@@ -131,7 +150,7 @@ mod tests {
     fn written(format: Format) -> Vec<u8> {
         let mut bytes = Vec::new();
         let mut table =
-            Table::new(format, &["+key".to_owned(), "n".to_owned()], &mut bytes).unwrap();
+            Table::new(format, None, &["+key".to_owned(), "n".to_owned()], &mut bytes).unwrap();
         for text in TEXTS {
             let noon = Cell::Time(Timestamp::YEAR_2000.plus_seconds(43_200));
             table.add(&[noon, Cell::Text(text.into()), Cell::Number(-1.0 / 3.0)]).unwrap();

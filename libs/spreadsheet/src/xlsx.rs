@@ -77,14 +77,14 @@ impl<Output: Write> Workbook<Output> {
             format!(r#"<cols><col min="1" max="{last}" width="21" customWidth="1"/></cols>"#);
         let start = format!(r#"<worksheet xmlns="{MAIN}">{FROZEN_HEADER}{widths}<sheetData>"#);
         self.start_part(&format!("xl/worksheets/sheet{}.xml", self.sheets), &start)?;
-        self.add(&self.header.clone())
+        self.add(&self.header.clone(), None)
     }
 
     fn end_sheet(&mut self) -> std::io::Result<()> {
         self.archive.write_all(b"</sheetData></worksheet>")
     }
 
-    pub fn add(&mut self, cells: &[Cell]) -> anyhow::Result<()> {
+    pub fn add(&mut self, cells: &[Cell], zone: Option<&notation::Zone>) -> anyhow::Result<()> {
         if self.rows == MAX_ROWS || self.sheet_bytes > MAX_SHEET_BYTES {
             self.end_sheet()?;
             self.start_sheet()?;
@@ -106,7 +106,8 @@ impl<Output: Write> Workbook<Output> {
                     )
                 }
                 Cell::Time(at) => {
-                    let days = DAYS_UNTIL_1970 + at.hours_since(Timestamp::EPOCH) / 24.0;
+                    let local = at.plus_seconds(zone.map_or(0, |zone| zone.offset_seconds(*at)));
+                    let days = DAYS_UNTIL_1970 + local.hours_since(Timestamp::EPOCH) / 24.0;
                     write!(xml, r#"<c r="{column}{row}" s="1"><v>{days}</v></c>"#)
                 }
             }?;
@@ -165,7 +166,7 @@ mod tests {
         let mut bytes = Vec::new();
         let mut workbook = Workbook::new(vec![Cell::Text("n".into())], &mut bytes).unwrap();
         workbook.rows = MAX_ROWS - 1;
-        [1.0, 2.0].iter().for_each(|number| workbook.add(&[Cell::Number(*number)]).unwrap());
+        [1.0, 2.0].iter().for_each(|number| workbook.add(&[Cell::Number(*number)], None).unwrap());
         workbook.finish().unwrap();
         let second =
             Xlsx::new(std::io::Cursor::new(bytes)).unwrap().worksheet_range("Sheet2").unwrap();

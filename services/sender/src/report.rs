@@ -154,6 +154,8 @@ pub struct Report {
     pub successor_id: Option<ReportId>,
     /// The reason for a reissue or a notice.
     pub reason: Option<String>,
+    /// For an export: `si` or `us`, if it was ordered with units.
+    pub units: Option<String>,
     /// The prices that it was made with, or is to be made with.
     #[serde(skip)]
     pub prices: Option<Value>,
@@ -215,6 +217,7 @@ pub struct Order {
     pub replaces: Option<ReportId>,
     pub reason: Option<String>,
     pub prices: Option<Value>,
+    pub units: Option<notation::Units>,
 }
 
 impl Order {
@@ -240,6 +243,7 @@ impl Order {
             replaces: None,
             reason: None,
             prices: None,
+            units: None,
         }
     }
 
@@ -285,6 +289,11 @@ impl Report {
 
     pub fn file_name(&self) -> String {
         format!("{}-{}.{}", notation::api_name(self.kind), self.id, notation::api_name(self.format))
+    }
+
+    /// The name under which people get its file.
+    pub fn download_name(&self) -> String {
+        format!("{}.{}", platform::http::file_stem(&self.title), notation::api_name(self.format))
     }
 
     pub fn facts(&self, requester_id: Option<UserId>, cause: Option<String>) -> ReportFacts {

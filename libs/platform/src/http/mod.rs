@@ -31,5 +31,5 @@ pub use origin::{
 };
 pub use paging::{Page, Paging};
 pub use public_url::PublicUrl;
-pub use responses::{accepted, created, deleted};
+pub use responses::{accepted, attachment, created, deleted, file_stem};
 pub use server::{listen, serve};

@@ -7,6 +7,7 @@ use axum::response::Response;
 use contracts::{GroupId, GroupKey, GroupRecord, Timestamp, Value};
 use errors::{Problem, Reply};
 use indexmap::IndexSet;
+use notation::Zone;
 use platform::http::{Path, Query, Viewer, check_range};
 use serde::Deserialize;
 use spreadsheet::{Cell, Download, Format, download};
@@ -23,7 +24,7 @@ use crate::store::{READINGS, imports};
 const MAX_KEYS: usize = 16_000;
 
 #[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct ReadingsQuery {
     /// Inclusive.
@@ -33,6 +34,8 @@ pub struct ReadingsQuery {
     /// By default csv.
     #[param(inline)]
     format: Option<Format>,
+    /// The zone in which an export gives its times, such as Europe/Berlin. By default UTC.
+    time_zone: Option<String>,
 }
 
 /// Export a group's readings as they came
@@ -48,6 +51,8 @@ pub async fn export_readings(
     Query(query): Query<ReadingsQuery>,
 ) -> Reply<Response> {
     check_range(query.from, query.to)?;
+    let zone = query.time_zone.as_deref().map(Zone::checked).transpose();
+    let zone = zone.map_err(|cause| Problem::invalid("timeZone", cause))?;
     let record = group_record(&calculator, member, id).await?;
     let pool = calculator.pool().clone();
     let range = Timestamp::range(query.from, query.to);
@@ -59,7 +64,9 @@ pub async fn export_readings(
     let columns: Vec<_> =
         std::iter::once("device".to_owned()).chain(names.iter().map(column_name)).collect();
     let format = query.format.unwrap_or(Format::Csv);
-    Ok(download("readings", format, &columns, |table| write(pool, record, range, names, table))?)
+    Ok(download("readings", format, zone, &columns, |table| {
+        write(pool, record, range, names, table)
+    })?)
 }
 
 async fn key_names(

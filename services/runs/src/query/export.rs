@@ -1,12 +1,13 @@
-//! Exports runs as rows of a table. A column is named by its path in the run's JSON.
+//! Exports runs as rows of a table. By default a column is named by its path in the run's JSON.
 
 use std::sync::Arc;
 
 use axum::response::Response;
 use domain::Run;
+use notation::{Units, Zone, round_for_form};
 use serde_json::Value;
 use spreadsheet::{Cell, Format, download};
-use thermo::{Input, InputSet, Item, Report, Side};
+use thermo::{Input, InputSet, Item, Quantity, Report, Side};
 
 use crate::Runs;
 use crate::model::{Filter, Position};
@@ -17,23 +18,28 @@ const RUNS_AT_ONCE: usize = 1000;
 
 type Figure = fn(&Report) -> Option<f64>;
 
-const EFFICIENCIES: [(&str, Figure); 3] = [
-    ("efficiency", |result| result.efficiency),
-    ("efficiencyLhv", |result| result.efficiency_lhv),
-    ("combustionEfficiency", |result| result.combustion_efficiency),
+/// Each figure's path, label and quantity.
+const EFFICIENCIES: [(&str, &str, Quantity, Figure); 3] = [
+    ("efficiency", "Efficiency", Quantity::Ratio, |result| result.efficiency),
+    ("efficiencyLhv", "Efficiency on LHV", Quantity::Ratio, |result| result.efficiency_lhv),
+    ("combustionEfficiency", "Combustion efficiency", Quantity::Ratio, |result| {
+        result.combustion_efficiency
+    }),
 ];
-const OTHER_FIGURES: [(&str, Figure); 5] = [
-    ("unaccounted", |result| result.unaccounted),
-    ("fuelFlow", |result| result.fuel_flow),
-    ("excessAir", |result| result.excess_air),
-    ("evaporatedWater", |result| result.evaporated_water),
-    ("specificEnergy", |result| result.specific_energy),
+const OTHER_FIGURES: [(&str, &str, Quantity, Figure); 5] = [
+    ("unaccounted", "Unaccounted", Quantity::Power, |result| result.unaccounted),
+    ("fuelFlow", "Fuel burnt", Quantity::MassFlow, |result| result.fuel_flow),
+    ("excessAir", "Excess air", Quantity::Percentage, |result| result.excess_air),
+    ("evaporatedWater", "Evaporated water", Quantity::MassFlow, |result| result.evaporated_water),
+    ("specificEnergy", "Specific energy", Quantity::HeatingValue, |result| result.specific_energy),
 ];
 
 pub struct RunTable {
     pub inputs: InputSet,
     /// Whether the id columns are shown. A run that no server saved has no ids.
     pub has_ids: bool,
+    /// If given, columns are named by their labels and units, and not by their paths.
+    pub units: Option<Units>,
 }
 
 fn word(named: impl serde::Serialize) -> Cell<'static> {
@@ -52,16 +58,32 @@ fn cell(value: &Value) -> Cell<'static> {
 impl RunTable {
     /// The names of all columns but the first, which is the time.
     pub fn columns(&self) -> Vec<String> {
-        let side = |item: &Item| match item.side() {
-            Side::Input => "input",
-            Side::Useful => "useful",
-            Side::Loss => "losses",
+        let name = |path: String, label: &str, unit: &str| match self.units {
+            Some(_) if unit.is_empty() => label.to_owned(),
+            Some(_) => format!("{label} [{unit}]"),
+            None => path,
+        };
+        let unit = |quantity| self.units.unwrap_or_default().of(quantity).name();
+        let item_name = |item: &Item| {
+            let (side, label) =
+                [("input", "In"), ("useful", "Useful"), ("losses", "Loss")][item.side() as usize];
+            let label = format!("{label}: {}", item.label());
+            name(format!("{side}.{}", item.name()), &label, unit(Quantity::Power))
+        };
+        let input_name = |input: Input| {
+            let quantity = input.declaration().quantity;
+            let unit =
+                if input.is_number() && quantity != Quantity::Ratio { unit(quantity) } else { "" };
+            name(format!("inputs.{}", input.name()), &input.label(), unit)
         };
         let mut columns = vec!["status".to_owned()];
-        columns.extend(EFFICIENCIES.map(|(name, _)| name.to_owned()));
-        columns.extend(Item::ALL.iter().map(|item| format!("{}.{}", side(item), item.name())));
-        columns.extend(OTHER_FIGURES.map(|(name, _)| name.to_owned()));
-        columns.extend(self.inputs.iter().map(|input| format!("inputs.{}", input.name())));
+        columns.extend(EFFICIENCIES.map(|(path, label, ..)| name(path.into(), label, "%")));
+        columns.extend(Item::ALL.iter().map(item_name));
+        columns.extend(
+            OTHER_FIGURES
+                .map(|(path, label, quantity, _)| name(path.into(), label, unit(quantity))),
+        );
+        columns.extend(self.inputs.iter().map(input_name));
         let notes = ["method", "batch", "missing", "warnings", "calculationType"];
         columns.extend(notes.map(String::from));
         if self.has_ids {
@@ -69,6 +91,15 @@ impl RunTable {
             columns.extend(ids.map(String::from));
         }
         columns
+    }
+
+    fn amount(&self, quantity: Quantity, canonical: Option<f64>) -> Cell<'static> {
+        match self.units {
+            Some(units @ Units::Us) => {
+                canonical.map(|value| round_for_form(units.of(quantity).express(value))).into()
+            }
+            _ => canonical.into(),
+        }
     }
 
     pub fn row(&self, run: &Run) -> Vec<Cell<'static>> {
@@ -79,19 +110,32 @@ impl RunTable {
                 Side::Useful => &result.useful,
                 Side::Loss => &result.losses,
             };
-            side.get(item.name()).copied().into()
+            self.amount(Quantity::Power, side.get(item.name()).copied())
         };
+        let input_value = |input: Input| match run.inputs.0.get(input.name()) {
+            Some(Value::Number(number)) => {
+                self.amount(input.declaration().quantity, number.as_f64())
+            }
+            other => other.map_or(Cell::Empty, cell),
+        };
+        let whole = if self.units.is_some() { 100.0 } else { 1.0 };
         let mut row = vec![Cell::Time(run.timestamp), word(run.status)];
-        row.extend(EFFICIENCIES.map(|(_, figure)| figure(result).into()));
+        row.extend(
+            EFFICIENCIES.map(|(.., figure)| figure(result).map(|share| whole * share).into()),
+        );
         row.extend(Item::ALL.iter().map(kilowatts));
-        row.extend(OTHER_FIGURES.map(|(_, figure)| figure(result).into()));
-        let inputs = self.inputs.iter().map(|input| run.inputs.0.get(input.name()));
-        row.extend(inputs.map(|value| value.map_or(Cell::Empty, cell)));
+        row.extend(
+            OTHER_FIGURES.map(|(_, _, quantity, figure)| self.amount(quantity, figure(result))),
+        );
+        row.extend(self.inputs.iter().map(input_value));
         row.extend([
             word(result.method),
             word(&run.batch),
             result.missing.join(" ").into(),
-            result.warnings.join(" | ").into(),
+            self.units
+                .into_iter()
+                .fold(result.warnings.join(" | "), |text, units| units.reword(&text))
+                .into(),
             word(run.calculation_type),
         ]);
         if self.has_ids {
@@ -107,9 +151,15 @@ impl RunTable {
     }
 }
 
-pub async fn export(runs: Arc<Runs>, filter: Filter, format: Format) -> anyhow::Result<Response> {
-    let table = RunTable { inputs: inputs_of(&runs, &filter).await?, has_ids: true };
-    download("runs", format, &table.columns(), |mut sheet| async move {
+pub async fn export(
+    runs: Arc<Runs>,
+    filter: Filter,
+    format: Format,
+    zone: Option<Zone>,
+    units: Option<Units>,
+) -> anyhow::Result<Response> {
+    let table = RunTable { inputs: inputs_of(&runs, &filter).await?, has_ids: true, units };
+    download("runs", format, zone, &table.columns(), |mut sheet| async move {
         let mut after = None;
         loop {
             let page = history::list(&runs, &filter, after, RUNS_AT_ONCE).await?;

@@ -6,6 +6,7 @@ use axum::response::{IntoResponse, Response};
 use contracts::{DatasetId, GroupId, Member, RunId, Timestamp};
 use domain::{Dataset, Run};
 use errors::{Problem, Reply};
+use notation::{Units, Zone};
 use platform::http::{Body, Engineer, Page, PagedQuery, Paging, Path, Viewer, check_range};
 use serde::{Deserialize, Serialize};
 use spreadsheet::Format;
@@ -45,6 +46,11 @@ pub struct RunQuery {
     /// Streams the whole range as one table, instead of a page.
     #[param(inline)]
     format: Option<Format>,
+    /// The zone in which an export gives its times, such as Europe/Berlin. By default UTC.
+    time_zone: Option<String>,
+    /// Makes an export name each column by its label and unit, in this system.
+    #[param(inline)]
+    units: Option<Units>,
 }
 
 async fn dataset(runs: &Runs, member: Member, id: DatasetId) -> Reply<Dataset> {
@@ -118,7 +124,9 @@ pub async fn list_runs(
         range: Timestamp::range(query.from, query.to),
     };
     if let Some(format) = query.format {
-        return Ok(export::export(runs.0, filter, format).await?);
+        let zone = query.time_zone.as_deref().map(Zone::checked).transpose();
+        let zone = zone.map_err(|cause| Problem::invalid("timeZone", cause))?;
+        return Ok(export::export(runs.0, filter, format, zone, query.units).await?);
     }
     let listed = history::list(&runs, &filter, paging.after()?, paging.rows()? as usize).await?;
     Ok(paging.page(listed, Position::of)?.into_response())

@@ -41,7 +41,7 @@ pub async fn get_report_content(
     let headers = [
         (header::CONTENT_TYPE, report.format.content_type().to_owned()),
         (header::CONTENT_LENGTH, bytes.to_string()),
-        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{}\"", report.file_name())),
+        (header::CONTENT_DISPOSITION, platform::http::attachment(&report.download_name())),
     ];
     Ok((headers, body).into_response())
 }
@@ -56,7 +56,7 @@ pub async fn get_attachment(
     let (report, content) =
         report.zip(store::content(pool, id).await?).ok_or_else(|| Problem::not_found("report"))?;
     Ok(Json(Attachment {
-        file_name: report.file_name(),
+        file_name: report.download_name(),
         content_type: report.format.content_type().to_owned(),
         content,
     }))

@@ -41,6 +41,8 @@ pub struct ReportRequest {
     destination_id: Option<DestinationId>,
     /// Printed on the document: a cost centre, a customer or an authority.
     addressee: Option<Name>,
+    /// Gives an export its times in the group's zone, and its runs' columns labels and units of this system.
+    units: Option<notation::Units>,
 }
 
 fn required<T>(field: &str, value: Option<T>) -> Reply<T> {
@@ -61,6 +63,7 @@ impl ReportRequest {
             ("from", self.from.is_some() && is_sheet),
             ("to", self.to.is_some() && is_sheet),
             ("destinationId", self.destination_id.is_some() && !kind.is_periodic()),
+            ("units", self.units.is_some() && !kind.is_export()),
             ("addressee", self.addressee.is_some() && kind.is_export()),
         ];
         check_misplaced(&misplaced, &format!("is not for the kind {}", notation::api_name(kind)))
@@ -131,6 +134,7 @@ pub async fn create_report(
     let order = Order {
         addressee: request.addressee.clone().map(|name| name.0),
         destination: request.destination_id,
+        units: request.units,
         ..Order::new(member.workspace, member.user, request.kind, format)
     };
     let order = if request.kind == Kind::Sheet {

@@ -21,8 +21,8 @@ pub async fn insert(
     query_as!(
         Report,
         r#"INSERT INTO sender.reports (id, workspace_id, requester_id, kind, lane, format, title, group_id, run_id, "from", "to",
-               addressee, destination_id, schedule_id, about_id, replaces_id, reason, prices, due_at, created_at, month)
-           VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21)
+               addressee, destination_id, schedule_id, about_id, replaces_id, reason, prices, due_at, created_at, month, units)
+           VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)
            ON CONFLICT DO NOTHING RETURNING *"#,
         id.0,
         order.workspace.0,
@@ -44,7 +44,8 @@ pub async fn insert(
         order.prices,
         not_before.unwrap_or(now),
         now,
-        month
+        month,
+        order.units.map(notation::api_name)
     )
     .fetch_optional(transaction)
     .await

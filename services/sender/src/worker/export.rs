@@ -45,7 +45,15 @@ pub fn ignore_not_found(removal: std::io::Result<()>) -> std::io::Result<()> {
 impl Sender {
     pub async fn export(&self, report: &Report) -> anyhow::Result<Outcome> {
         let (group, from, to) = report.period()?;
-        let query = format!("from={from}&to={to}&format={}", notation::api_name(report.format));
+        let mut query = format!("from={from}&to={to}&format={}", notation::api_name(report.format));
+        if let Some(units) = &report.units {
+            let unit = self.ingest.group(report.reader(), group).await?;
+            let zone = unit.and_then(|unit| unit.time_zone).unwrap_or("UTC".into());
+            query += &format!("&timeZone={}", zone.replace('+', "%2B"));
+            if report.kind == Kind::Runs {
+                query += &format!("&units={units}");
+            }
+        }
         let Sender { runs, calculator, .. } = self;
         let (source, answer) = match report.kind {
             Kind::Runs => ("runs", runs.export_runs(report.reader(), group, &query).await?),
