@@ -77,6 +77,8 @@ pub enum Style {
     Percent,
     /// A percentage with its sign.
     Change,
+    /// A difference of two percentages, with its sign.
+    Points,
 }
 
 impl Style {
@@ -101,6 +103,9 @@ impl Cell {
             Self::Number(Some(value), Style::Exact) => value.to_string(),
             Self::Number(Some(value), Style::Change) if value >= 0.0005 => {
                 format!("+{}", percent(value))
+            }
+            Self::Number(Some(value), Style::Points) => {
+                format!("{}{} points", if value >= 0.05 { "+" } else { "" }, fixed(value, 1))
             }
             Self::Number(Some(value), Style::Percent | Style::Change) => percent(value),
         }

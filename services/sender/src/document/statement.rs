@@ -116,12 +116,15 @@ impl Statement {
         }
         let row = |label: &str, style: Style, figure: fn(&Totals) -> Option<f64>| {
             let [now, before] = [&period.totals, &self.previous.totals].map(figure);
-            let change = now.zip(before).and_then(|(now, before)| match style {
-                Style::Percent => Some(now - before),
-                _ => (before > 0.0).then(|| now / before - 1.0),
-            });
-            let cells =
-                [Cell::text(label), style.of(now), style.of(before), Style::Change.of(change)];
+            let both = now.zip(before);
+            let change = match style {
+                Style::Percent => {
+                    Style::Points.of(both.map(|(now, before)| 100.0 * (now - before)))
+                }
+                _ => Style::Change
+                    .of(both.and_then(|(now, before)| (before > 0.0).then(|| now / before - 1.0))),
+            };
+            let cells = [Cell::text(label), style.of(now), style.of(before), change];
             now.or(before).map(|_| (false, cells))
         };
         let energy = period.energy();
@@ -131,8 +134,8 @@ impl Statement {
             row("Useful heat, kWh", energy, |totals| totals.known(totals.figures.useful_kwh)),
             row("Cost, at the same prices", MONEY, |totals| totals.cost),
             row("CO2, t", TONS, |totals| tons(totals.co2_kg)),
-            row("Efficiency; its change in points", percent, |totals| totals.figures.efficiency),
-            row("Coverage; its change in points", percent, |totals| Some(totals.figures.coverage)),
+            row("Efficiency", percent, |totals| totals.figures.efficiency),
+            row("Coverage", percent, |totals| Some(totals.figures.coverage)),
         ];
         vec![
             heading,

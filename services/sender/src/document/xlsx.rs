@@ -198,6 +198,7 @@ fn number_format(style: Style) -> String {
         Style::Decimals(0) => "#,##0".into(),
         Style::Decimals(decimals) => format!("#,##0.{}", "0".repeat(decimals)),
         Style::Percent => "0.0 %".into(),
+        Style::Points => r#"+0.0 "points";-0.0 "points";0.0 "points""#.into(),
         Style::Change => "+0.0 %;-0.0 %;0.0 %".into(),
     }
 }

@@ -142,6 +142,9 @@ pub async fn create_report(
     } else {
         let group = required("groupId", request.group_id)?;
         let (from, to) = request.period()?;
+        if from >= sender.now() && request.kind.is_periodic() {
+            return Err(Problem::invalid("from", "the period has not begun yet"));
+        }
         order.of_period(&find_group(&sender, member, group).await?, from, to)
     };
     check_destination(&sender, member, order.destination).await?;
