@@ -86,10 +86,12 @@ impl Accounts {
             None => false,
         };
         // The last limit is skipped on a network that the user has used, so that others cannot lock them out.
+        // Guesses count against one password, so a new one ends a lockout.
+        let password_hash = user.as_ref().map_or("", |user| &user.password_hash);
         let limits = [
-            (format!("guess {email} {network}"), 5),
+            (format!("guess {email} {password_hash} {network}"), 5),
             (format!("guess {network}"), 100),
-            (format!("guess {email}"), 25),
+            (format!("guess {email} {password_hash}"), 25),
         ];
         let limits = &limits[..if is_known_network { 2 } else { 3 }];
         for (key, max) in limits {

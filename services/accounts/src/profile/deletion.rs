@@ -45,6 +45,13 @@ async fn delete(
             return Err(Problem::conflict(cause));
         }
         if workspaces::has_instance_admin_token(&mut *transaction, workspace.id).await? {
+            if confirmed.contains(&workspace.id) {
+                let cause = format!(
+                    "\"{}\" holds the instance administrator's token, so it cannot be deleted",
+                    workspace.name
+                );
+                return Err(Problem::conflict(cause).at("deleteWorkspaces"));
+            }
             continue;
         }
         if !confirmed.contains(&workspace.id) {

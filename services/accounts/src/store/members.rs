@@ -33,7 +33,7 @@ pub struct Membership {
     pub closed: bool,
 }
 
-/// Adds a member. Someone who is a member already keeps their role.
+/// Adds a member. One who is there already gets the role if it is higher than theirs.
 pub async fn join(
     transaction: &mut PgConnection,
     user: UserId,
@@ -42,7 +42,8 @@ pub async fn join(
     now: Timestamp,
 ) -> Result<()> {
     query!(
-        "INSERT INTO accounts.memberships VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
+        "INSERT INTO accounts.memberships AS old VALUES ($1, $2, $3, $4)
+         ON CONFLICT (user_id, workspace_id) DO UPDATE SET role = $3 WHERE old.role = 'viewer' OR $3 = 'admin'",
         user.0,
         workspace.0,
         role as Role,
