@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
-use contracts::{Caller, GroupId, Member, RuleId, internal_paths as paths};
+use contracts::{AlertId, Caller, GroupId, Member, RuleId, Timestamp, internal_paths as paths};
 use domain::RuleThreshold;
+use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::AlertsClient;
@@ -12,6 +13,22 @@ impl AlertsClient {
     pub async fn has_rule(&self, member: Member, id: RuleId) -> anyhow::Result<bool> {
         let path = format!("/api/v1/alert-rules/{id}");
         Ok(self.0.find::<IgnoredAny>(Caller::Member(member), &path).await?.is_some())
+    }
+
+    /// When the alert was resolved, if it was.
+    pub async fn resolved_at(
+        &self,
+        member: Member,
+        id: AlertId,
+    ) -> anyhow::Result<Option<Timestamp>> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Alert {
+            resolved_at: Option<Timestamp>,
+        }
+        let alert: Option<Alert> =
+            self.0.find(Caller::Member(member), &format!("/api/v1/alerts/{id}")).await?;
+        Ok(alert.and_then(|alert| alert.resolved_at))
     }
 
     /// The threshold of each rule that evaluates the runs of these groups.

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clients::workspaces::is_closed;
-use contracts::{Contact, OneTimeMessage, OneTimeMessageId};
+use contracts::{Contact, Fact, Member, OneTimeMessage, OneTimeMessageId};
 use errors::is_outage;
+use notation::Zone;
 use outbound::Failure;
 use platform::{retry_through_outage, trace};
 use tokio::time::timeout;
@@ -88,6 +89,9 @@ impl Dispatcher {
             attachment: None,
             private: Vec::new(),
         };
+        if claimed.replayed {
+            self.mark_if_resolved(&mut message).await?;
+        }
         let one_time_message = match payload.recipient {
             Recipient::OneTimeMessage(id) => Some(id),
             _ => payload.one_time_message,
@@ -149,6 +153,31 @@ impl Dispatcher {
             Failure { cause: shortened(&on_one_line(&failure.cause), MAX_ERROR_BYTES), ..failure }
         });
         Ok(Outcome::Attempted(medium, sent))
+    }
+
+    /// Says in a message about an open alert that the alert has ended since, if it has.
+    async fn mark_if_resolved(&self, message: &mut Outgoing<'_>) -> anyhow::Result<()> {
+        use Fact::{AlertAcknowledged, AlertEscalated, AlertRaised, AlertReminded};
+        let (
+            AlertRaised(alert)
+            | AlertReminded(alert)
+            | AlertEscalated(alert)
+            | AlertAcknowledged(alert),
+            Some(workspace),
+        ) = (&message.event.fact, message.event.owner_id)
+        else {
+            return Ok(());
+        };
+        if let Some(at) =
+            self.alerts.resolved_at(Member::reader_of(workspace), alert.alert_id).await?
+        {
+            let zone = Zone::named(alert.time_zone.as_deref());
+            let notice = &mut message.notice;
+            notice.subject.insert_str(0, "[since resolved] ");
+            let ended = format!("This alert was resolved at {} {}.", zone.time(at), zone.name());
+            notice.text = format!("{ended} Its earlier message was: {}", notice.text);
+        }
+        Ok(())
     }
 
     /// Adds a one-time message's address, link and code. Returns false if it is no longer to be sent.

@@ -40,6 +40,7 @@ pub fn all() -> OpenApiRouter<Arc<Dispatcher>> {
         .routes(routes!(deliveries::replay_deliveries))
         .routes(routes!(follows::follow, follows::list_follows))
         .routes(routes!(follows::unfollow))
+        .routes(routes!(settings::get_dispatch_state))
         .routes(routes!(settings::get_dispatch, settings::update_dispatch))
         .routes(routes!(queues::list_queues))
         .routes(routes!(queues::list_parked))

@@ -2,7 +2,7 @@
 
 use axum::Json;
 use errors::{Problem, Reply};
-use platform::http::{Body, InstanceAdmin, OtherFields, check_misplaced, given};
+use platform::http::{Body, InstanceAdmin, OtherFields, Viewer, check_misplaced, given};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -87,4 +87,16 @@ pub async fn update_dispatch(
     store::set(&mut transaction, &dispatch.settings).await?;
     transaction.commit().await?;
     Ok(dispatch)
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct DispatchState {
+    /// While it is set, deliveries stay `pending`.
+    paused: bool,
+}
+
+/// See whether dispatch is paused
+#[utoipa::path(get, path = "/api/v1/dispatch", tag = "Notifications", responses((status = 200, description = "The state", body = DispatchState)))]
+pub async fn get_dispatch_state(_: Viewer, dispatcher: AppState) -> Reply<Json<DispatchState>> {
+    Ok(Json(DispatchState { paused: store::get(dispatcher.pool()).await?.paused }))
 }

@@ -24,7 +24,7 @@ pub struct DeliveryFilter {
     /// An alert's, a dataset's, a comment's, an invitation's or a user's id.
     pub subject_id: Option<Uuid>,
     pub channel_id: Option<ChannelId>,
-    /// A user's id, an address, an invitation's id or `support`.
+    /// A user's id, an address, an invitation's id or `support`; or several, with commas between them.
     #[param(value_type = Option<String>)]
     pub recipient: Option<Search>,
     pub status: Option<Status>,
@@ -58,7 +58,7 @@ pub async fn search(
            WHERE (d.workspace_id = $1 OR $2 AND d.workspace_id IS NULL) AND d.id < $3 AND d.id BETWEEN $5 AND $6
              AND created_at >= $7 AND created_at < $8 AND ($9::text IS NULL OR name = $9)
              AND ($10::uuid IS NULL OR event_id = $10) AND ($11::uuid IS NULL OR aggregate_id = $11)
-             AND ($12::uuid IS NULL OR channel_id = $12) AND ($13::text IS NULL OR recipient = $13)
+             AND ($12::uuid IS NULL OR channel_id = $12) AND ($13::text IS NULL OR recipient = ANY(string_to_array($13, ',')))
              AND ($14::text IS NULL OR status = $14)
              AND ($15::text IS NULL OR strpos(words, $15) > 0 OR strpos(lower(last_error), $15) > 0)
            ORDER BY d.id DESC LIMIT $4"#,
