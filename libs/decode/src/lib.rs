@@ -16,7 +16,7 @@ mod tests;
 mod text;
 mod time;
 
-pub use binding::GroupContext;
+pub use binding::{GroupContext, suggest};
 pub use collect::{MAX_BODY_BYTES, Part, Readings, Rejected, Verdict, as_written};
 pub use file::ReadingsFile;
 pub use formats::line_protocol::Precision;

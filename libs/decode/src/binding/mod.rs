@@ -1,6 +1,8 @@
 //! A group's bindings, and what a file's units mean for them.
 
 mod group;
+mod suggestion;
 pub mod units;
 
 pub use group::{Bound, GroupContext};
+pub use suggestion::suggest;

@@ -7,7 +7,7 @@ use decode::{Hints, Readings, Verdict};
 use errors::Reply;
 use platform::http::{Engineer, Path, Query};
 use serde::Serialize;
-use thermo::{CalculationType, Suggestion};
+use thermo::CalculationType;
 use utoipa::ToSchema;
 
 use super::groups;
@@ -29,27 +29,13 @@ pub struct Preview {
 }
 
 fn column_named(key: &str, calculation_type: Option<CalculationType>) -> PreviewColumn {
-    let stated_unit = Series::of(key).stated(Stated::Unit);
-    let key = decode::as_written(key);
-    let suggestion = calculation_type.and_then(|unit_type| {
-        // A unit of measure from the file's row of units is tried as if it were in the header.
-        Suggestion::for_column(key, unit_type)
-            .or_else(|| Suggestion::for_column(&format!("{key} [{}]", stated_unit?), unit_type))
-    });
-    let suggested_unit = suggestion.as_ref().and_then(|found| {
-        let quantity = found.input.declaration().quantity;
-        match stated_unit {
-            Some(unit) => {
-                quantity.unit(unit).ok().map(|unit| unit.name()).or(quantity.amount(unit))
-            }
-            None => found.unit.map(|unit| unit.name()).or(found.amount),
-        }
-    });
+    let name = decode::as_written(key);
+    let suggestion = calculation_type.and_then(|unit_type| decode::suggest(key, name, unit_type));
     PreviewColumn {
-        key: key.to_owned(),
-        stated_unit: stated_unit.map(str::to_owned),
-        suggested_input: suggestion.map(|found| found.input.name().to_owned()),
-        suggested_unit: suggested_unit.map(str::to_owned),
+        key: name.to_owned(),
+        stated_unit: Series::of(key).stated(Stated::Unit).map(str::to_owned),
+        suggested_input: suggestion.map(|(input, _)| input.name().to_owned()),
+        suggested_unit: suggestion.and_then(|(_, unit)| unit).map(str::to_owned),
         ..PreviewColumn::default()
     }
 }
