@@ -16,6 +16,8 @@ pub struct PreviewColumn {
     pub most: Option<f64>,
     /// Its latest number at `sampleAt`, or else its first.
     pub sample: Option<f64>,
+    /// How much it rises in an hour around `sampleAt`, which is a meter's rate. Null if it falls there.
+    pub rise_per_hour: Option<f64>,
     /// The input that its name seems to mean.
     pub suggested_input: Option<String>,
     /// The unit of measure, if the column's name or its file states one. It may be an amount, such as `Nm³`.

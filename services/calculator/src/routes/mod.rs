@@ -4,6 +4,7 @@ mod annotations;
 mod calculations;
 mod entries;
 mod imports;
+mod keys;
 mod readings;
 mod recomputations;
 pub mod watermark;
@@ -22,6 +23,7 @@ use crate::compute::retention;
 pub fn router() -> OpenApiRouter<Arc<Calculator>> {
     OpenApiRouter::default()
         .routes(routes!(calculations::calculate))
+        .routes(routes!(keys::list_keys))
         .routes(routes!(readings::export_readings))
         .routes(routes!(recomputations::create_recomputation, recomputations::list_recomputations))
         .routes(routes!(recomputations::get_recomputation, recomputations::delete_recomputation))

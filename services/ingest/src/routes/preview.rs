@@ -47,6 +47,31 @@ fn add_number(column: &mut PreviewColumn, number: f64, is_up_to_sample: bool) {
     column.sample = column.sample.filter(|_| !is_up_to_sample).or(Some(number));
 }
 
+/// A column's numbers, with their times, at the two ends of the rows around the sample.
+#[derive(Clone, Copy, Default)]
+struct Rise {
+    first: Option<(Timestamp, f64)>,
+    last: Option<(Timestamp, f64)>,
+}
+
+impl Rise {
+    /// How many rows on each side of the sample count, so that a coarse meter has a few steps in them.
+    const ROWS: usize = 6;
+
+    fn add(&mut self, point: (Timestamp, f64), position: usize, middle: usize) {
+        if self.first.is_none() || position + Self::ROWS <= middle {
+            self.first = Some(point);
+        } else if self.last.is_none() || position <= middle + Self::ROWS {
+            self.last = Some(point);
+        }
+    }
+
+    fn per_hour(self) -> Option<f64> {
+        let ((from, low), (to, high)) = self.first.zip(self.last)?;
+        (to > from && high >= low).then(|| (high - low) / to.hours_since(from))
+    }
+}
+
 fn build_preview(
     readings: Readings,
     verdict: Verdict,
@@ -55,6 +80,7 @@ fn build_preview(
     let mut preview = Preview { verdict, ..Preview::default() };
     let middle = readings.len() / 2;
     let mut steps = Vec::new();
+    let mut rises = vec![Rise::default(); PreviewColumn::MAX_COLUMNS];
     for part in readings.parts() {
         if part.first == 0 {
             let keys = part.keys.iter().take(PreviewColumn::MAX_COLUMNS);
@@ -73,9 +99,13 @@ fn build_preview(
                     (preview.columns.get_mut(key as usize), value)
                 {
                     add_number(column, number, position <= middle);
+                    rises[key as usize].add((at, number), position, middle);
                 }
             }
         }
+    }
+    for (column, rise) in preview.columns.iter_mut().zip(rises) {
+        column.rise_per_hour = rise.per_hour();
     }
     steps.sort_by(f64::total_cmp);
     Ok(Preview { step_seconds: steps.get(steps.len() / 2).copied(), ..preview })
