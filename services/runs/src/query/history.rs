@@ -6,7 +6,7 @@ use timeline::window_length;
 use uuid::Uuid;
 
 use crate::Runs;
-use crate::model::{Filter, Position, StoredRun, telemetry_run_id};
+use crate::model::{Filter, Position, StoredRun, TimeRange, telemetry_run_id};
 use crate::store::{BLOCKS, blocks, groups, manual_runs};
 
 const GROUPS_AT_ONCE: usize = 256;
@@ -68,6 +68,31 @@ async fn from_telemetry(
         }
     }
     Ok(found)
+}
+
+/// A group's last `rows` runs in a range, the newest first.
+pub async fn newest_first(
+    runs: &Runs,
+    group: GroupRef,
+    range: TimeRange,
+    rows: usize,
+) -> anyhow::Result<Vec<Run>> {
+    let mut listed = Vec::new();
+    let mut before = range.end;
+    while listed.len() < rows && before > range.start {
+        let length = 2 + (rows - listed.len()) / RUNS_IN_BLOCK;
+        let blocks =
+            BLOCKS.before(&mut *runs.pool().acquire().await?, group.key, before, length).await?;
+        let Some(oldest) = blocks.last() else { break };
+        let mut stored = StoredRun::unpack_all(&blocks)?;
+        stored.retain(|run| (range.start..before).contains(&run.at));
+        stored.sort_by_key(|run| std::cmp::Reverse(run.at));
+        for run in stored.iter().take(rows - listed.len()) {
+            listed.push(runs.configs.run(group, run).await?);
+        }
+        before = oldest.starts_at;
+    }
+    Ok(listed)
 }
 
 /// The group's last run at or before `at`.

@@ -43,6 +43,9 @@ pub struct RunQuery {
     from: Option<Timestamp>,
     /// Exclusive.
     to: Option<Timestamp>,
+    /// Lists a group's runs from the newest. It needs `groupId`, and no `datasetId` or `format`.
+    #[serde(default)]
+    newest_first: bool,
     /// Streams the whole range as one table, instead of a page.
     #[param(inline)]
     format: Option<Format>,
@@ -96,7 +99,7 @@ pub async fn create_run(
 ///
 /// The runs of a deleted group or dataset are still listed.
 #[utoipa::path(get, path = "/api/v1/runs", tag = "Runs", params(RunQuery, Paging),
-    responses((status = 200, description = "Oldest first", content(
+    responses((status = 200, description = "Oldest first, unless `newestFirst` is set", content(
         (Page<Run> = "application/json"), (String = "text/csv"),
         (String = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet")))))]
 pub async fn list_runs(
@@ -123,6 +126,28 @@ pub async fn list_runs(
         dataset: query.dataset_id,
         range: Timestamp::range(query.from, query.to),
     };
+    if query.newest_first {
+        let group = query.group_id.filter(|_| query.dataset_id.is_none() && query.format.is_none());
+        let misplaced =
+            || Problem::invalid("newestFirst", "needs `groupId`, and no `datasetId` or `format`");
+        let group = groups::by_id(pool, member.workspace, group.ok_or_else(misplaced)?).await?;
+        let before = paging
+            .after()?
+            .map_or(filter.range.end, |cursor: Position| cursor.at.min(filter.range.end));
+        let listed = match group {
+            Some(group) => {
+                history::newest_first(
+                    &runs,
+                    group,
+                    filter.range.start..before,
+                    paging.rows()? as usize,
+                )
+                .await?
+            }
+            None => Vec::new(),
+        };
+        return Ok(paging.page(listed, Position::of)?.into_response());
+    }
     if let Some(format) = query.format {
         let zone = query.time_zone.as_deref().map(Zone::checked).transpose();
         let zone = zone.map_err(|cause| Problem::invalid("timeZone", cause))?;
