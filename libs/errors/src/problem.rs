@@ -18,7 +18,7 @@ pub type Reply<T> = Result<T, Problem>;
 pub struct Problem {
     r#type: &'static str,
     title: &'static str,
-    status: u16,
+    pub status: u16,
     /// The cause, after the name of the field at fault if there is one.
     pub detail: String,
     /// The path to the field at fault.

@@ -1,6 +1,7 @@
 //! The runs service: saves runs, and serves history, batches, summaries, exports and receipts.
 
 mod aggregate;
+mod assessor;
 mod insight;
 mod model;
 mod query;
@@ -92,6 +93,7 @@ pub fn start(runtime: &Runtime, bus: &Bus, peers: &Peers) -> anyhow::Result<Rout
     workspaces::erase_deleted(&jobs, peers.client()?, pool, groups::erase);
     let statuses = Statuses::start_optional(runtime, StatusFeed(peers.client()?));
     workspaces::enforce_retention(&jobs, statuses, runs.clone());
+    jobs.work_on(assessor::Assessor(runs.clone()));
     let daily = Duration::from_secs(86_400);
     runtime.every("the report of frozen totals", daily, runs.clone(), report_frozen_totals);
     for lane in Lane::BOTH {

@@ -113,6 +113,9 @@ pub struct Drift {
     pub baseline_from: Timestamp,
     pub baseline_to: Timestamp,
     pub baseline: Baseline,
+    /// The mean price of the energy that the unit bought. Null if some of it has no price.
+    pub cost_per_kwh: Option<f64>,
+    pub currency: Option<String>,
     /// Each day or hour with a load.
     pub periods: Vec<Departure>,
 }

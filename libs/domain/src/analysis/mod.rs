@@ -3,7 +3,9 @@
 mod insight;
 mod summary;
 mod tariff;
+mod yearly_cost;
 
 pub use insight::*;
 pub use summary::*;
 pub use tariff::*;
+pub use yearly_cost::*;

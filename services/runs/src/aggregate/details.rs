@@ -12,7 +12,7 @@ use crate::model::{ConfigurationBasis, TimedRun};
 /// The details of one configuration's runs. It is stored, so its field order is fixed.
 #[derive(Default, Serialize, Deserialize)]
 pub struct ReportDetails {
-    consumption: Consumption,
+    pub consumption: Consumption,
     /// Kept out of `consumption` for as long as a meter's step may still replace it.
     #[serde(skip)]
     inferred_for_meter: Consumption,

@@ -3,6 +3,7 @@
 use contracts::{GroupKey, Timestamp};
 use domain::{EfficiencyWindow, Operation};
 use jiff::tz::TimeZone;
+use thermo::insight::Consumption;
 use thermo::{Balance, Load, Method, Side, Status};
 
 use crate::Runs;
@@ -21,6 +22,11 @@ pub struct LastYear {
     pub operation: Operation,
     /// What is bought while idle, scaled to a whole year.
     pub idle_kwh: f64,
+    /// All that is bought, and what is lost or unaccounted of that, scaled likewise.
+    pub bought: Consumption,
+    pub lost_kwh: f64,
+    /// The share of what is bought that is unaccounted, or whose load is not known.
+    pub unexplained: f64,
     /// The mean load in operation, including the pauses of a cycling burner.
     mean: Load,
     running_days: Vec<TimeRange>,
@@ -161,7 +167,12 @@ impl LastYear {
         let to_a_year = HOURS_IN_YEAR / hours;
         let hours_per_year = HOURS_IN_YEAR * (running_hours / hours).min(1.0);
         let running_days = days.into_iter().filter(|day| day.totals.running_hours() > 0.0);
+        let figures = totals.figures(hours);
         Ok(Some(Self {
+            bought: Consumption::default().plus(totals.consumption(), to_a_year),
+            lost_kwh: to_a_year
+                * (figures.losses_kwh.values().sum::<f64>() + figures.unaccounted_kwh).max(0.0),
+            unexplained: (figures.unaccounted_kwh + figures.load_unknown_kwh) / figures.input_kwh,
             operation: Operation { from, to, running_hours, hours_per_year },
             idle_kwh: totals.idle_kwh() * to_a_year,
             mean: totals.mean_load(),

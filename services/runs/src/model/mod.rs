@@ -1,5 +1,6 @@
 //! The values that the rest of the crate shares. Nothing here does I/O.
 
+mod assessment;
 mod calendar;
 mod config;
 mod listing;
@@ -7,6 +8,7 @@ pub mod span;
 mod stored_run;
 mod timed_run;
 
+pub use assessment::Assessment;
 pub use calendar::{BucketSize, Calendar};
 pub use config::{ConfigurationBasis, Constants, RunConfiguration};
 pub use listing::{Filter, Position};

@@ -80,6 +80,11 @@ pub async fn get_drift(
 
     let calendar = Calendar::Local(size, zone.clone());
     let buckets = summary::buckets(&runs, group, range.clone(), calendar, &zone).await?;
+    let bought = buckets.total().consumption();
+    let prices = runs.accounts.prices(member).await?;
+    let dataset = super::group_in_ingest(&runs, member, id).await?.dataset_id;
+    let tariff = dataset.filter(|_| bought.kwh() > 0.0).map(|id| domain::tariff(&prices, id));
+    let cost_per_kwh = tariff.and_then(|tariff| bought.over(1.0 / bought.kwh(), &tariff).cost);
     let mut periods = Vec::new();
     for bucket in buckets.by_start.into_values() {
         let period = bucket.totals.period();
@@ -123,5 +128,12 @@ pub async fn get_drift(
     };
     periods.retain(|(span, _)| span.end > shown.start && span.start < shown.end);
     let periods = periods.into_iter().map(departure).collect();
-    Ok(Json(Drift { baseline_from: normal.start, baseline_to: normal.end, baseline, periods }))
+    Ok(Json(Drift {
+        baseline_from: normal.start,
+        baseline_to: normal.end,
+        baseline,
+        cost_per_kwh,
+        currency: prices.currency,
+        periods,
+    }))
 }

@@ -9,6 +9,7 @@ mod retention;
 mod runs;
 mod savings;
 mod sensors;
+mod yearly_costs;
 
 use std::sync::Arc;
 
@@ -17,8 +18,10 @@ use contracts::{GroupId, GroupRef, Member, internal_paths as paths};
 use domain::Group;
 use errors::{Problem, Reply};
 use jiff::tz::TimeZone;
+pub use savings::advice;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
+pub use yearly_costs::YEARLY_COSTS_TOPIC;
 
 use crate::{Runs, store};
 
@@ -32,6 +35,7 @@ pub fn router() -> OpenApiRouter<Arc<Runs>> {
         .routes(routes!(insight::get_uncertainty))
         .routes(routes!(insight::what_if))
         .routes(routes!(savings::get_savings))
+        .routes(routes!(yearly_costs::list_yearly_costs))
         .routes(routes!(sensors::list_sensors))
         .routes(routes!(drift::get_drift))
         .routes(routes!(batches::list_batches))
@@ -43,7 +47,7 @@ pub fn router() -> OpenApiRouter<Arc<Runs>> {
         .route(paths::RECEIPT, get(receipts::get_receipt_state))
 }
 
-fn zone_of(group: Option<&Group>) -> Result<TimeZone, jiff::Error> {
+pub fn zone_of(group: Option<&Group>) -> Result<TimeZone, jiff::Error> {
     group.and_then(|group| group.time_zone.as_deref()).map_or(Ok(TimeZone::UTC), TimeZone::get)
 }
 

@@ -1,7 +1,7 @@
 //! The route that lists what a unit could save.
 
 use axum::Json;
-use contracts::GroupId;
+use contracts::{GroupId, GroupRef, Member, Prices};
 use domain::{Advice, Opportunity};
 use errors::{Problem, Reply};
 use platform::http::{Path, Viewer};
@@ -9,9 +9,9 @@ use thermo::insight::{Measure, Scenario, Suspicion, Yearly, savings};
 
 use super::find_group;
 use super::insight::{accuracies, as_mean_of_cycles, parameters_of};
-use crate::AppState;
 use crate::insight::last_year::LastYear;
 use crate::query::history;
+use crate::{AppState, Runs};
 
 const NO_TYPICAL_RUN: &str =
     "run: the group has none yet that is ok, with an efficiency and no doubt";
@@ -34,9 +34,20 @@ pub async fn get_savings(
     let (group, zone) = find_group(&runs, member, id).await?;
     let group = group.ok_or_else(no_run)?;
     let year = LastYear::of(&runs, group.key, &zone).await?.ok_or_else(no_run)?;
-    let typical = year.typical_run(&runs, group.key).await?.ok_or_else(no_run)?;
-    let run = history::last_until(&runs, group, typical.at).await?.ok_or_else(no_run)?;
     let prices = runs.accounts.prices(member).await?;
+    advice(&runs, member, group, &year, prices).await?.map(Json).ok_or_else(no_run)
+}
+
+/// `None` for a unit without a typical run.
+pub async fn advice(
+    runs: &Runs,
+    member: Member,
+    group: GroupRef,
+    year: &LastYear,
+    prices: Prices,
+) -> Reply<Option<Advice>> {
+    let Some(typical) = year.typical_run(runs, group.key).await? else { return Ok(None) };
+    let Some(run) = history::last_until(runs, group, typical.at).await? else { return Ok(None) };
     let mut operation = year.operation;
     operation.hours_per_year *= typical.share_of_hours;
     let tariff = domain::tariff(&prices, run.dataset_id);
@@ -53,7 +64,7 @@ pub async fn get_savings(
         let is_sound = typical.cycle_efficiency.is_none_or(|efficiency| {
             as_mean_of_cycles(&mut parameters, Some(efficiency), &mut doubts)
         });
-        match Suspicion::of(&parameters, &accuracies(&runs, member, &run).await?) {
+        match Suspicion::of(&parameters, &accuracies(runs, member, &run).await?) {
             _ if !is_sound => {}
             None => found.extend(savings(&parameters).into_iter().map(|saving| (saving, None))),
             Some(suspicion) => {
@@ -106,5 +117,5 @@ pub async fn get_savings(
         saving.yearly.cost.filter(|_| all_priced).unwrap_or(saving.yearly.kwh())
     };
     savings.sort_by(|one, other| worth(other).total_cmp(&worth(one)));
-    Ok(Json(Advice { run_id: run.id, operation, currency: prices.currency, savings, doubts }))
+    Ok(Some(Advice { run_id: run.id, operation, currency: prices.currency, savings, doubts }))
 }

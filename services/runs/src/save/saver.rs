@@ -14,7 +14,10 @@ use crate::Runs;
 use crate::model::{Removal, StoredRun};
 use crate::store::batch_index::IndexChanges;
 use crate::store::groups::LockedGroup;
-use crate::store::{BLOCKS, groups, history_changes, receipts, removals, rollups};
+use crate::store::{BLOCKS, assessments, groups, history_changes, receipts, removals, rollups};
+
+/// A run that is older is an import or a correction, which a group's yearly figures must show at once.
+const PRESENT_SECONDS: i32 = 600;
 
 pub struct Saver(pub Arc<Runs>);
 
@@ -69,6 +72,13 @@ impl Handler for Saver {
         }
         let now = self.0.now();
         history_changes::record(&mut transaction, &changes, !indexed.is_empty(), now).await?;
+        let past = changes.iter().filter(|(_, from)| *from < now.minus_seconds(PRESENT_SECONDS));
+        assessments::expire(
+            &mut transaction,
+            &Vec::from_iter(past.map(|(group, _)| group.key)),
+            now,
+        )
+        .await?;
         receipts::insert(&mut transaction, receipts).await?;
         transaction.commit().await?;
         metrics::counter!("heatbalance_runs_saved_total").increment(count as u64);

@@ -1,5 +1,6 @@
 //! The SQL of the `runs` schema, with the formats of what it stores.
 
+pub mod assessments;
 pub mod batch_index;
 pub mod blocks;
 pub mod configurations;
