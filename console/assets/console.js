@@ -1,6 +1,12 @@
 // What the server's pages cannot do alone: draw charts, stay live, and hold a file between requests.
 
 const LIVE_EVERY_MS = 5000;
+/** How long a form that was sent takes no second click, unless its answer comes first. */
+const SENT_FOR_MS = 10000;
+/** @type {WeakSet<Element>} */
+const editedForms = new WeakSet();
+/** @type {WeakSet<Element>} */
+const sentForms = new WeakSet();
 
 /**
  * @template {Element} T
@@ -42,18 +48,55 @@ async function draw(chart) {
   const canvas = one(HTMLDivElement, chart, "div");
   const isNew = !canvas.hasChildNodes();
   const plot = await Plotly.react(canvas, figure.data, figure.layout, { displayModeBar: false, responsive: true, showTips: false, doubleClick: false });
+  if (!isNew) return;
+  // The library never sees a touch, so a swipe scrolls the page. A tap still comes as a click.
+  chart.addEventListener("touchstart", (event) => event.stopPropagation(), { capture: true, passive: true });
+  if ("opensDay" in chart.dataset) {
+    plot.on("plotly_click", (click) => {
+      const day = click.points[0].x.slice(0, 10);
+      location.assign(withRange(day, day));
+    });
+  }
   const opens = chart.dataset.opens;
-  if (!isNew || !opens) return;
-  plot.on("plotly_click", (click) => location.assign(`${opens}?at=${encodeURIComponent(click.points[0].x)}`));
+  if (!opens) return;
+  // The library leaves out the zeros at the end of a time.
+  const time = (/** @type {string} */ x) => (x + "0000-00-00 00:00:00".slice(x.length)).slice(0, 19) + (chart.dataset.offset ?? "");
+  plot.on("plotly_click", (click) => {
+    const url = new URL(opens + location.search, location.href);
+    url.searchParams.set("at", time(click.points[0].x));
+    location.assign(url);
+  });
   plot.on("plotly_relayout", (change) => {
     if (!change["xaxis.range[0]"]) return;
-    const url = new URL(location.href);
-    url.searchParams.delete("range");
-    url.searchParams.set("from", change["xaxis.range[0]"]);
-    url.searchParams.set("to", change["xaxis.range[1]"]);
-    history.pushState(null, "", url);
-    refresh();
+    history.pushState(null, "", withRange(time(change["xaxis.range[0]"]), time(change["xaxis.range[1]"])));
+    showNewRange();
   });
+}
+
+/**
+ * This page's address with another range.
+ * @param {string} from
+ * @param {string} to
+ */
+function withRange(from, to) {
+  const url = new URL(location.href);
+  for (const name of ["range", "fromTime", "toTime", "done"]) url.searchParams.delete(name);
+  url.searchParams.set("from", from);
+  url.searchParams.set("to", to);
+  return url;
+}
+
+function showNewRange() {
+  for (const form of document.querySelectorAll("[data-live] form")) editedForms.delete(form);
+  return refresh();
+}
+
+/**
+ * A block's HTML, without the ids that are new each time.
+ * @param {Element} block
+ */
+function content(block) {
+  return block.outerHTML.replaceAll(/name="submission" value="\w+"/g, "");
 }
 
 /** @param {ParentNode} parent */
@@ -77,10 +120,13 @@ function update(shown, fresh) {
     const next = freshBlocks[index];
     if (block instanceof HTMLElement && block.matches(".chart")) {
       const [script, { text }] = [one(HTMLScriptElement, block, "script"), one(HTMLScriptElement, next, "script")];
+      if (next instanceof HTMLElement) Object.assign(block.dataset, next.dataset);
       if (script.text === text || block.matches(":active")) return;
       script.text = text;
       draw(block);
-    } else if (block.outerHTML !== next.outerHTML) {
+    } else if (block.matches("form") && (editedForms.has(block) || block.querySelector("input:focus, select:focus"))) {
+      return;
+    } else if (content(block) !== content(next)) {
       const focused = [...block.querySelectorAll("a, button")].find((control) => control === document.activeElement);
       const scrolled = block.scrollLeft;
       block.replaceWith(next);
@@ -94,11 +140,15 @@ async function refresh() {
   const address = location.href;
   const response = await fetch(address).catch(() => null);
   if (response?.redirected) return location.reload();
-  one(HTMLElement, document, "#offline").hidden = Boolean(response?.ok);
-  if (!response?.ok) return;
-  const fresh = parsed(await response.text()).querySelectorAll("[data-live]");
+  const isAnswered = response !== null && response.status < 500;
+  one(HTMLElement, document, "#offline").hidden = isAnswered;
+  if (!isAnswered) return;
+  const page = parsed(await response.text());
+  const fresh = page.querySelectorAll("[data-live]");
   const shown = document.querySelectorAll("[data-live]");
   if (address !== location.href) return;
+  // The user has lost access, or what the page shows is gone. The server's page says which.
+  if (page.body.dataset.workspace !== document.body.dataset.workspace) return location.assign(inWorkspace(address));
   if (fresh.length !== shown.length) return location.reload();
   shown.forEach((part, index) => {
     if (!part.querySelector("button:focus-visible")) update(part, fresh[index]);
@@ -124,19 +174,31 @@ function takeFiles(area) {
   /** @param {FormData} [fields] */
   async function send(fields) {
     const file = chooser.files?.[0];
-    if (!file) return;
+    if (!file || area.hasAttribute("aria-busy")) return;
     const url = inWorkspace(area.dataset.address ?? "");
     fields?.forEach((value, name) => value && url.searchParams.set(name, String(value)));
     url.searchParams.set("fileName", file.name);
     area.setAttribute("aria-busy", "true");
     const response = await fetch(url, { method: "POST", body: file }).catch(() => null);
+    // Nothing is typed yet, so the sign-in page may take this one's place.
+    if (response?.redirected && !fields) return location.reload();
+    const page = parsed((await response?.text().catch(() => "")) ?? "");
     area.removeAttribute("aria-busy");
-    if (!response) return answer.replaceChildren("The file could not be sent. If it has changed, choose it again.");
-    // The session has ended. Loading this page anew leads to the sign-in page, and back.
-    if (response.redirected) return location.reload();
-    answer.replaceChildren(...parsed(await response.text()).querySelectorAll(".banner, .panel"));
+    answer.querySelector(".banner")?.remove();
+    if (page.body.dataset.workspace) {
+      answer.replaceChildren(...page.querySelectorAll(".banner, .panel"));
+    } else {
+      // The answer is no step of the import, so the form stays as it was typed.
+      if (!fields) answer.replaceChildren();
+      const cause = response?.redirected ? "Your session has ended. Sign in in another tab." : page.querySelector(".panel p")?.textContent;
+      const banner = Object.assign(document.createElement("p"), { className: "note banner bad", role: "alert" });
+      banner.textContent = `${cause ?? "The file could not be sent. If it has changed, choose it again."} What you typed is still here.`;
+      answer.prepend(banner);
+    }
     answer.querySelector(".banner")?.classList.add("panel");
-    /** @type {HTMLElement | null} */ (answer.querySelector("[aria-invalid]"))?.focus();
+    const fault = answer.querySelector("[aria-invalid]");
+    if (fault instanceof HTMLElement) fault.focus();
+    else answer.firstElementChild?.scrollIntoView({ block: "nearest" });
   }
 
   chooser.addEventListener("change", () => send());
@@ -185,8 +247,11 @@ document.addEventListener(
 
 document.addEventListener("submit", (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);
-  if (form.dataset.question && !confirm(form.dataset.question)) event.preventDefault();
-  if (form.getAttribute("method") === "post") form.setAttribute("action", inWorkspace(form.getAttribute("action") ?? "").href);
+  if (event.defaultPrevented || form.getAttribute("method") !== "post") return;
+  if (sentForms.has(form) || (form.dataset.question && !confirm(form.dataset.question))) return event.preventDefault();
+  sentForms.add(form);
+  setTimeout(() => sentForms.delete(form), SENT_FOR_MS);
+  form.setAttribute("action", inWorkspace(form.getAttribute("action") ?? "").href);
 });
 
 document.addEventListener("click", ({ target }) => {
@@ -202,5 +267,9 @@ const importArea = document.querySelector(".import");
 if (importArea instanceof HTMLElement) takeFiles(importArea);
 drawAll(document);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => drawAll(document));
-addEventListener("popstate", refresh);
+addEventListener("popstate", showNewRange);
+document.addEventListener("input", ({ target }) => {
+  const form = target instanceof Element && target.closest("form");
+  if (form) editedForms.add(form);
+});
 if (document.querySelector(".panel[data-live]")) setTimeout(stayLive, LIVE_EVERY_MS);

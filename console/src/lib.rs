@@ -12,12 +12,14 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::http::{HeaderValue, header};
-use axum::middleware::map_response;
-use axum::response::Response;
+use axum::middleware::{from_fn_with_state, map_response};
+use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use platform::Clock;
 use platform::http::PublicUrl;
 use tokio::sync::Semaphore;
+
+use crate::request::submissions::{Submissions, count_once};
 
 const MAX_UPLOADS: usize = 2;
 
@@ -42,8 +44,14 @@ pub fn router(api: Router, public_url: PublicUrl) -> Router {
     let console = Console { api, public_url, clock: Clock::default(), upload_permits };
     pages::routes()
         .route("/assets/{name}", get(view::assets::serve))
+        .route_layer(from_fn_with_state(Submissions::default(), count_once))
         .route_layer(map_response(add_security_headers))
         .with_state(console)
+}
+
+/// The page for an address that does not exist.
+pub async fn not_found() -> Response {
+    add_security_headers(api::Failure::missing("there is no such page").into_response()).await
 }
 
 async fn add_security_headers(mut response: Response) -> Response {

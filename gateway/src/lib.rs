@@ -14,6 +14,7 @@ pub use authenticator::Authenticator;
 use axum::Router;
 use axum::extract::Request;
 use axum::middleware::{Next, from_fn};
+use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
 use contracts::Caller;
 use errors::{Problem, Reply};
@@ -71,7 +72,17 @@ pub fn router(
         .route("/metrics", get(metrics))
         .merge(pages)
         .merge(docs)
-        .fallback(async || Problem::not_found("route; see /docs"))
+        .fallback(not_found)
         // Without this, axum builds each handler anew for every request.
         .with_state(())
+}
+
+/// A page for a browser, and a problem for any other client.
+async fn not_found(request: Request) -> Response {
+    let accepted = request.headers().get(axum::http::header::ACCEPT);
+    let is_browser = accepted.is_some_and(|types| types.as_bytes().starts_with(b"text/html"));
+    match is_browser && !request.uri().path().starts_with("/api/") {
+        true => console::not_found().await,
+        false => Problem::not_found("route; see /docs").into_response(),
+    }
 }

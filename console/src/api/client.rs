@@ -64,6 +64,11 @@ impl Api {
         without_session.with_header(header::AUTHORIZATION, &format!("Bearer {token}"))
     }
 
+    /// A client for changing something else than what the form or the button was shown with.
+    pub fn without_shown_etag(&self) -> Self {
+        Self { form_etag: None, button_etag: None, ..self.clone() }
+    }
+
     /// Adds a header to every later call.
     pub fn with_header(mut self, name: impl IntoHeaderName, value: &str) -> Reply<Self> {
         self.headers.insert(name, HeaderValue::try_from(value)?);

@@ -25,11 +25,20 @@ pub enum Failure {
     Refused(Refusal),
     /// Sends the browser to this address.
     Redirect(String),
+    /// The same, with the cookie that tells the page what was done.
+    Done {
+        address: String,
+        cookie: String,
+    },
 }
 
 impl Failure {
     pub fn missing(cause: &str) -> Self {
         Self::Refused(Refusal { status: 404, detail: cause.to_owned(), field: None })
+    }
+
+    pub fn forbidden(cause: &str) -> Self {
+        Self::Refused(Refusal { status: 403, detail: cause.to_owned(), field: None })
     }
 
     /// The refusal of an action (the form's field `do`) that the page does not have.

@@ -45,6 +45,23 @@ impl Group {
         api.get(&format!("groups/{id}")).await
     }
 
+    /// The units that use a dataset.
+    pub fn using(all: &[Self], dataset: DatasetId) -> impl Iterator<Item = &Self> {
+        all.iter().filter(move |group| group.dataset_id == Some(dataset))
+    }
+
+    /// The names of the first few, as a list in a sentence.
+    pub fn names<'a>(groups: impl Iterator<Item = &'a Self>) -> String {
+        const MAX_NAMED: usize = 4;
+        let names = Vec::from_iter(groups.map(|group| group.name.as_str()));
+        match names.split_at_checked(MAX_NAMED) {
+            Some((first, rest @ [_, ..])) => {
+                format!("{} and {} more", first.join(", "), rest.len())
+            }
+            _ => names.join(", "),
+        }
+    }
+
     pub fn zone(&self) -> Zone {
         Zone::named(self.time_zone.as_deref())
     }
@@ -103,6 +120,8 @@ pub struct Alert {
     #[serde(flatten)]
     pub facts: AlertFacts,
     pub raised_at: Timestamp,
+    pub announced_at: Option<Timestamp>,
+    pub escalated_at: Option<Timestamp>,
     pub muted_until: Option<Timestamp>,
     pub acknowledged_at: Option<Timestamp>,
     pub acknowledged_by: Option<UserId>,

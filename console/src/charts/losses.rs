@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use thermo::Item;
 
 use super::{axis, chart, hatched, rounded};
-use crate::view::Chart;
+use crate::view::{Chart, Opens};
 
 /// Colours that suit a light and a dark page. Each loss always has the same one.
 const COLOURS: [&str; 12] = [
@@ -49,5 +49,5 @@ pub fn losses(days: &[Bucket], zone: &Zone, units: Units) -> Option<Chart> {
         "xaxis": axis("", json!({"type": "date", "dtick": each_day, "hoverformat": "%a %Y-%m-%d"})),
         "yaxis": axis(unit, json!({})),
     });
-    Some(chart("Each day's losses by kind", 320, data, layout))
+    Some(Chart { opens: Some(Opens::Day), ..chart("Each day's losses by kind", 320, data, layout) })
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use thermo::Quantity;
 
 use super::{axis, chart, hatched, rounded};
-use crate::view::Chart;
+use crate::view::{Chart, Opens};
 
 /// Groups the steps that have a value into sequences without a gap.
 fn unbroken_steps(trend: &Trend, series: &TrendSeries) -> Vec<Vec<usize>> {
@@ -163,13 +163,24 @@ impl Plotter<'_> {
 }
 
 /// The efficiency, the heat, one further figure and the unit's state, on one axis of time.
+/// A click opens a run below `runs_path`.
 pub fn trend(
     trend: &Trend,
     further: Option<(&str, &str, Quantity)>,
     marks: &Marks,
-    zone: &Zone,
+    (unit_zone, runs_path): (&Zone, String),
     units: Units,
 ) -> Chart {
+    // Where clocks go back, an hour of local times comes twice. So the axis keeps the clock of its start.
+    let repeats_hour = trend.step_seconds <= 3600
+        && unit_zone.offset_seconds(trend.from) > unit_zone.offset_seconds(trend.to);
+    let offset = if repeats_hour { unit_zone.offset(trend.from) } else { String::new() };
+    let zone = &if repeats_hour { unit_zone.frozen_at(trend.from) } else { unit_zone.clone() };
+    let time_title = if repeats_hour {
+        format!("Time in UTC{offset}, as before the clocks went back")
+    } else {
+        String::new()
+    };
     let plotter =
         Plotter { trend, zone, starts: trend.starts.iter().map(|at| zone.time(*at)).collect() };
     let power = units.of(Quantity::Power);
@@ -188,7 +199,7 @@ pub fn trend(
     ];
     let range = [trend.from, trend.to].map(|at| zone.time(at));
     let layout = json!({
-        "xaxis": axis("", json!({"type": "date", "range": range, "fixedrange": false, "anchor": "y4"})),
+        "xaxis": axis(&time_title, json!({"type": "date", "range": range, "fixedrange": false, "anchor": "y4"})),
         "yaxis": axis("Efficiency, %", json!({"domain": [0.68, 1]})),
         "yaxis2": axis(&format!("Heat, {}", power.name()), json!({"domain": [0.38, 0.64]})),
         "yaxis3": axis(&format!("{label}, {}", units.of(quantity).name()), json!({"domain": [0.08, 0.34]})),
@@ -197,5 +208,11 @@ pub fn trend(
         "barmode": "overlay",
         "hovermode": "x",
     });
-    chart("The efficiency, the heat and the unit's state over time", 520, data.concat(), layout)
+    let chart = chart(
+        "The efficiency, the heat and the unit's state over time",
+        520,
+        data.concat(),
+        layout,
+    );
+    Chart { opens: Some(Opens::Run { path: runs_path, offset }), ..chart }
 }

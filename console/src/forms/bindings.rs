@@ -17,6 +17,8 @@ pub const KEYS: &str = "keys";
 const TOTAL: &str = "total:";
 /// The prefix of a choice of unit that means what flowed in a value's span.
 const AMOUNT: &str = "amount:";
+const HEADINGS: &[&str] =
+    &["Key or column", "Unit of measure", "Sampling", "Several keys", "Multiply by", "Accuracy"];
 const COMBINATIONS: [(&str, &str); 2] = [("mean", "Mean of a; b"), ("sum", "Sum of a; b")];
 const SAMPLINGS: [(Sampling, &str); 4] = [
     (Sampling::Instant, "At its time"),
@@ -151,6 +153,7 @@ impl<'a> Row<'a> {
         let scale = Field::number(self.name("scale"), of_row("Scale")).hint("Scale");
         let accuracy = binding.and_then(|own| own.accuracy.as_ref());
         Field::text(self.name("from"), &label)
+            .hint("Key or column")
             .suggesting(KEYS)
             .prefill(keys.join("; "))
             .help(self.question().unwrap_or_default())
@@ -216,7 +219,9 @@ pub fn add_rows(
     };
     let sets = sections(unit_type).map(|section| {
         let is_open = section.is_usual || section.inputs.iter().any(is_bound);
-        Fieldset::folded(section.title, rows(&section.inputs)).open_if(is_open)
+        Fieldset::folded(section.title, rows(&section.inputs))
+            .with_headings(HEADINGS)
+            .open_if(is_open)
     });
     let bound: Vec<_> = Input::ALL.iter().copied().filter(is_bound).collect();
     let mut not_taken = bound.clone();
@@ -229,8 +234,9 @@ pub fn add_rows(
     let bound_rows = bound.iter().flat_map(|input| Row::all_of(*input, bindings));
     let details = bound_rows.map(|row| row.details(purpose));
     form.with_class("rows").and(sets).and([
-        Fieldset::open("Not taken by this type of unit", rows(&not_taken)),
-        Fieldset::folded("Add an alternative key", bound.iter().filter_map(new_alternative)),
+        Fieldset::open("Not taken by this type of unit", rows(&not_taken)).with_headings(HEADINGS),
+        Fieldset::folded("Add an alternative key", bound.iter().filter_map(new_alternative))
+            .with_headings(HEADINGS),
         Fieldset::folded("Slow sources, meters and trusted sensors", details),
     ])
 }

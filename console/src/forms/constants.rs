@@ -9,7 +9,7 @@ use thermo::{
 
 use super::sections::sections;
 use crate::api::{Failure, Reply};
-use crate::view::{Field, Fieldset};
+use crate::view::{Field, Fieldset, reworded};
 
 /// The word that a user types to remove an input from a run.
 pub const REMOVE_INPUT: &str = "none";
@@ -77,8 +77,13 @@ impl Constants<'_> {
         let now = |value| format!("Now {}", input_value(input.name(), value, self.units));
         field.help(match (self.purpose, declaration.fallback_text()) {
             (Purpose::Changes, _) => stored.map(now).unwrap_or_default(),
-            (Purpose::Dataset, Some(text)) => format!("{} By default {text}.", declaration.help),
-            (Purpose::Dataset, None) => declaration.help.to_owned(),
+            (Purpose::Dataset, Some(text)) => {
+                reworded(&format!("{} By default {text}", declaration.help), self.units)
+                    .trim_start()
+                    .to_owned()
+            }
+            (Purpose::Dataset, None) if declaration.help.is_empty() => String::new(),
+            (Purpose::Dataset, None) => reworded(declaration.help, self.units),
         })
     }
 
@@ -140,7 +145,7 @@ pub fn accuracy_field(name: String, label: String, input: Input, stated: Option<
         _ => "± 1.5 %",
     };
     let stated = stated.map(|stated| stated.as_str().map_or(stated.to_string(), str::to_owned));
-    Field::text(name, label).hint(format!("e.g. {example}")).prefill_some(stated)
+    Field::amount(name, label).hint(format!("e.g. {example}")).prefill_some(stated)
 }
 
 /// The API's `parameters`, from what the form read.

@@ -10,13 +10,18 @@ use thermo::Input;
 use crate::api::{Failure, Group, Reply};
 use crate::forms::constants::{self, Constants, Purpose};
 use crate::pages::shared::comments::{self, CommentThread};
-use crate::request::{FormData, Id, PageContext};
-use crate::view::{Block, Cell, Field, Form, Link, Page, Panel, Table};
+use crate::request::{FormData, Id, Notice, PageContext};
+use crate::view::{Block, Button, Cell, Field, Form, Link, Page, Panel, Table, Tone};
 
 /// A version's values by label. Numbers keep every digit, so that rounding hides no change.
 fn entries(dataset: &Dataset, zone: &Zone) -> IndexMap<String, String> {
     let exact = |name: &str, value: &Value| match (value.as_f64(), Input::named(name)) {
         (Some(number), Ok(input)) => input.declaration().quantity.with_unit(number),
+        // The form saves a unit in its usual spelling, which is no change.
+        (None, Ok(input)) if input.is_number() => match input.declaration().quantity.typed(value) {
+            Ok((number, unit)) => format!("{number} {}", unit.name()),
+            Err(_) => input_value(name, value, Units::Si),
+        },
         _ => input_value(name, value, Units::Si),
     };
     let heading = [
@@ -116,13 +121,38 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
         context.redirect_on_success(outcome)?;
     }
 
+    if context.action() == Some("delete") && groups.is_empty() {
+        let notice = Notice::done("The dataset is deleted.");
+        let deleted = context.api.delete(&path).await;
+        context
+            .catch_refusal(deleted.and::<()>(Err(context.redirect_done("/datasets", notice))))?;
+    }
+
+    let sharing = match groups.len() {
+        0 if context.can(Role::Engineer) => {
+            let delete = Button::new("Delete this dataset", "delete", id)
+                .with_etag(&context.api, "datasets");
+            vec![
+                Block::text("No unit uses it."),
+                Block::button(delete.confirming("Delete it, with its versions?")),
+            ]
+        }
+        0 | 1 => Vec::new(),
+        _ => vec![Block::Note(
+            Tone::Warning,
+            format!(
+                "It is shared, so a change applies to each of these: {}.",
+                Group::names(groups.iter())
+            ),
+        )],
+    };
     let link = |group: &Group| Link::new(format!("Set-up of {}", group.name), group.page("/setup"));
     let links = Block::Links(groups.iter().map(link).collect());
     let about = "A new version applies to new readings. To apply a correction to history, recompute under the unit's set-up.";
     let form = form.editable_if(context.can(Role::Engineer)).into_edit_block(&context, &path);
     let versions = context.api.all(&format!("{path}/versions")).await?;
     let panels = [
-        Panel::new("Constants", [Block::text(about), links, form]),
+        Panel::new("Constants", [Block::text(about), links]).and(sharing).and([form]),
         Panel::new("Versions", [history(&context, &versions, &zone), follow_button]).half(),
         thread.panel(&context).half(),
     ];

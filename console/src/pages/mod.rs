@@ -3,6 +3,7 @@
 mod account;
 mod alerts;
 mod dataset;
+mod datasets;
 mod new_unit;
 mod notifications;
 mod plant;
@@ -40,6 +41,7 @@ pub fn routes() -> Router<Console> {
         .route("/units/{id}/import", get(unit::import::page).post(unit::import::post))
         .route("/runs/{id}", on(WITH_FORMS, run::page))
         .route("/runs/{id}/what-if", get(run::what_if::page))
+        .route("/datasets", get(datasets::page))
         .route("/datasets/{id}", on(WITH_FORMS, dataset::page))
         .route("/alerts", on(WITH_FORMS, alerts::list))
         .route("/alerts/{id}", on(WITH_FORMS, alerts::page))

@@ -1,9 +1,12 @@
 //! The extractors that tell a page who is asking, and what they sent.
 
 mod form_data;
+mod notice;
+pub mod submissions;
 
 use std::sync::OnceLock;
 
+use axum::body::{Body, Bytes};
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderName, Method, header};
@@ -16,11 +19,14 @@ use tokio::time::{Duration, timeout};
 use uuid::Uuid;
 
 pub use self::form_data::FormData;
+pub use self::notice::{DONE, Notice};
 use crate::Console;
 use crate::api::{Api, Failure, Me, Membership, Refusal, Reply, with_query};
 
 pub const UNITS_COOKIE: &str = "heatbalance_units";
 pub const WORKSPACE_COOKIE: &str = "heatbalance_workspace";
+/// The hidden field in which a form says the units that it was shown in.
+pub const SHOWN_UNITS: &str = "shownUnits";
 const BODY_DEADLINE: Duration = Duration::from_secs(60);
 
 /// A header that makes the browser remember a preference.
@@ -55,16 +61,24 @@ pub struct BrowserRequest {
     pub form: FormData,
     /// Why the form was refused. The page then shows it again.
     pub refusal: OnceLock<Refusal>,
+    /// What the change before this request has done.
+    pub notice: Option<Notice>,
+    pub units: Units,
 }
 
 impl BrowserRequest {
     fn of(parts: &Parts, console: &Console) -> Self {
+        let query = FormData::parse(parts.uri.query().unwrap_or_default().as_bytes());
         Self {
+            notice: query.given(DONE).and_then(|id| Notice::read(&parts.headers, id)),
+            units: cookie(&parts.headers, UNITS_COOKIE)
+                .map(|name| units_named(&name))
+                .unwrap_or_default(),
             api: Api::new(&console.api, &parts.headers),
             public_url: console.public_url.clone(),
             now: console.clock.now(),
             address: parts.uri.path_and_query().map_or("/", |address| address.as_str()).to_owned(),
-            query: FormData::parse(parts.uri.query().unwrap_or_default().as_bytes()),
+            query,
             form: FormData::default(),
             refusal: OnceLock::new(),
         }
@@ -77,7 +91,7 @@ impl BrowserRequest {
     /// This page's address with some of its query replaced.
     pub fn url_with(&self, pairs: &[(&str, &str)]) -> String {
         let mut query = self.query.0.clone();
-        query.shift_remove("done");
+        query.shift_remove(DONE);
         query.extend(pairs.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())));
         with_query(self.path(), query)
     }
@@ -99,12 +113,16 @@ impl BrowserRequest {
     }
 
     /// Sends the browser back to the page after a change, so that reloading does not repeat it.
-    pub fn redirect_on_success(&self, outcome: Reply<()>) -> Reply<()> {
-        self.catch_refusal(outcome)?.map_or(Ok(()), |()| Err(self.redirect_done()))
+    pub fn redirect_on_success(&self, outcome: Reply<impl Into<Notice>>) -> Reply<()> {
+        let Some(notice) = self.catch_refusal(outcome)? else { return Ok(()) };
+        Err(self.redirect_done(&self.url_with(&[("kind", ""), ("edit", "")]), notice))
     }
 
     /// Makes the change and redirects, if a form or a button was sent.
-    pub async fn handle_action(&self, change: impl Future<Output = Reply<()>>) -> Reply<()> {
+    pub async fn handle_action(
+        &self,
+        change: impl Future<Output = Reply<impl Into<Notice>>>,
+    ) -> Reply<()> {
         if self.action().is_none() {
             return Ok(());
         }
@@ -116,19 +134,38 @@ impl BrowserRequest {
         self.api.delete(&format!("{collection}/{}", self.form.id()?)).await
     }
 
-    pub fn redirect_done(&self) -> Failure {
-        Failure::Redirect(self.url_with(&[("kind", ""), ("done", "1")]))
+    /// Sends the browser to `address`, which then shows the notice once.
+    pub fn redirect_done(&self, address: &str, notice: impl Into<Notice>) -> Failure {
+        let id = submissions::new_id();
+        let joint = if address.contains('?') { '&' } else { '?' };
+        let cookie = notice.into().to_cookie(&id, self.public_url.is_https());
+        Failure::Done { address: format!("{address}{joint}{DONE}={id}"), cookie }
     }
 }
 
-async fn form_of(parts: &Parts, body: axum::body::Body) -> Reply<FormData> {
+fn units_named(name: &str) -> Units {
+    if name == "us" { Units::Us } else { Units::Si }
+}
+
+pub fn is_form(request: &Request) -> bool {
+    let media_type = request.headers().get(header::CONTENT_TYPE);
+    request.method() == Method::POST
+        && media_type
+            .is_some_and(|own| own.as_bytes().starts_with(b"application/x-www-form-urlencoded"))
+}
+
+async fn read_form(body: Body) -> Reply<Bytes> {
+    let read = timeout(BODY_DEADLINE, axum::body::to_bytes(body, MAX_JSON_BYTES)).await;
+    read.ok()
+        .and_then(Result::ok)
+        .ok_or_else(|| Failure::invalid("the form", "is too large, or came too slowly"))
+}
+
+async fn form_of(parts: &Parts, body: Body) -> Reply<FormData> {
     if parts.method != Method::POST {
         return Ok(FormData::default());
     }
-    match timeout(BODY_DEADLINE, axum::body::to_bytes(body, MAX_JSON_BYTES)).await {
-        Ok(Ok(body)) => Ok(FormData::parse(&body)),
-        _ => Err(Failure::invalid("the form", "is too large, or came too slowly")),
-    }
+    Ok(FormData::parse(&read_form(body).await?))
 }
 
 impl FromRequest<Console> for BrowserRequest {
@@ -146,7 +183,6 @@ pub struct PageContext {
     pub me: Me,
     /// `None` for a user who is in no open workspace.
     pub workspace: Option<Membership>,
-    pub units: Units,
 }
 
 impl PageContext {
@@ -167,16 +203,14 @@ impl PageContext {
                 .and_then(|id| with_id(&id))
                 .or(open().min_by_key(|workspace| workspace.closed)),
             named => Some(with_id(named).ok_or_else(|| {
-                Failure::invalid("workspace", "you are not in it, or it is suspended")
+                Failure::forbidden("you are not in that workspace, or it is suspended")
             })?),
         };
         let workspace = workspace.cloned();
         if let Some(workspace) = &workspace {
             request.api = request.api.with_header(WORKSPACE_HEADER, &workspace.id.to_string())?;
         }
-        let is_us = cookie(&parts.headers, UNITS_COOKIE).as_deref() == Some("us");
-        let units = if is_us { Units::Us } else { Units::Si };
-        Ok(Self { request, me, workspace, units })
+        Ok(Self { request, me, workspace })
     }
 
     /// Reads a list, with each item's ETag if the user has the `role` that gets buttons.
@@ -192,6 +226,10 @@ impl PageContext {
         }
     }
 
+    pub fn workspace(&self) -> Reply<&Membership> {
+        self.workspace.as_ref().ok_or_else(|| Failure::forbidden("you are in no workspace"))
+    }
+
     /// Whether the user has the role. It only hides controls: the API checks permissions.
     pub fn can(&self, role: Role) -> bool {
         self.workspace.as_ref().is_some_and(|workspace| workspace.role >= role)
@@ -205,6 +243,8 @@ impl FromRequest<Console> for PageContext {
         let (parts, body) = request.into_parts();
         let mut context = Self::of(&parts, console).await?;
         context.form = form_of(&parts, body).await?;
+        // Another tab may have switched the units since the form was shown.
+        context.units = context.form.given(SHOWN_UNITS).map_or(context.units, units_named);
         context.api.form_etag = context.form.0.get("etag").cloned();
         context.api.button_etag = context.form.0.get("shownEtag").cloned();
         Ok(context)

@@ -7,11 +7,17 @@ use serde_json::{Value, json};
 use crate::api::{Failure, Reply};
 use crate::request::FormData;
 
+const MAX_SECONDS: f64 = 366.0 * 86_400.0;
+
 #[derive(Default)]
 pub(super) enum Kind {
     /// A text input of this HTML type.
     Text(&'static str),
     Number,
+    /// A duration, which is typed in minutes and is in seconds in the API. It holds the fewest seconds.
+    Minutes(i32),
+    /// A number with its unit, which the API parses.
+    Amount,
     Secret(&'static str),
     Area,
     Json,
@@ -34,6 +40,10 @@ pub struct Field {
     pub(super) help: String,
     placeholder: String,
     is_required: bool,
+    /// Whether the page reads it by itself, so that it is no part of the API's JSON.
+    pub(super) is_apart: bool,
+    /// Whether the page has worked out its value, which then stays unless the form is refused.
+    pub(super) is_computed: bool,
     /// The id of a list of suggestions.
     list: &'static str,
     pub(super) error: Option<String>,
@@ -69,6 +79,15 @@ impl Field {
 
     pub fn number(name: impl Into<String>, label: impl Into<String>) -> Self {
         Self::new(name, label, Kind::Number)
+    }
+
+    /// A duration of at least `min_seconds`.
+    pub fn minutes(name: &str, label: &str, min_seconds: i32) -> Self {
+        Self::new(name, format!("{label}, in minutes"), Kind::Minutes(min_seconds))
+    }
+
+    pub fn amount(name: impl Into<String>, label: impl Into<String>) -> Self {
+        Self::new(name, label, Kind::Amount)
     }
 
     /// A password field, which is never refilled. `purpose` is a hint for password managers.
@@ -139,6 +158,14 @@ impl Field {
         Self { is_required: true, ..self }
     }
 
+    pub fn apart(self) -> Self {
+        Self { is_apart: true, ..self }
+    }
+
+    pub fn computed(self) -> Self {
+        Self { is_computed: true, ..self.apart() }
+    }
+
     pub fn suggesting(self, list: &'static str) -> Self {
         Self { list, ..self }
     }
@@ -152,6 +179,7 @@ impl Field {
         let text = typed.get(&self.name);
         let invalid = |cause| Failure::invalid(&self.name, cause);
         Ok(match self.kind {
+            _ if self.is_apart => None,
             Kind::Check => Some(json!(!text.is_empty())),
             // A secret is not trimmed.
             Kind::Secret(_) => {
@@ -163,6 +191,27 @@ impl Field {
                 whole if whole.fract() == 0.0 && whole.abs() < 1e15 => json!(whole as i64),
                 number => json!(number),
             }),
+            Kind::Minutes(min_seconds) => {
+                let seconds = (60.0 * typed_number(text).map_err(invalid)?).round();
+                if !(f64::from(min_seconds)..=MAX_SECONDS).contains(&seconds) {
+                    let least = if min_seconds == 0 { "0 or more" } else { "more than 0" };
+                    return Err(invalid(format!("give {least} minutes, up to a year")));
+                }
+                Some(json!(seconds as i32))
+            }
+            Kind::Amount => {
+                let number = text.trim_start_matches(['±', ' ']);
+                let end = number.find(|sign: char| !sign.is_ascii_digit() && !",.".contains(sign));
+                let number = &number[..end.unwrap_or(number.len())];
+                match number.contains(',') {
+                    true => Some(json!(text.replacen(
+                        number,
+                        &typed_number(number).map_err(invalid)?.to_string(),
+                        1
+                    ))),
+                    false => Some(json!(text)),
+                }
+            }
             Kind::Json => Some(
                 serde_json::from_str(text)
                     .map_err(|error| invalid(format!("is not JSON: {error}")))?,

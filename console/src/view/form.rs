@@ -1,11 +1,12 @@
 //! A form whose fields are named by their paths in the API's JSON, so a refusal finds its field.
 
 use askama::Template;
+use notation::{Units, round_for_form};
 use serde_json::{Value, json};
 
-use super::Block;
 use super::field::{Field, Kind};
-use crate::api::{Refusal, Reply};
+use super::{Block, wording};
+use crate::api::Reply;
 use crate::request::{BrowserRequest, FormData};
 
 pub struct Fieldset {
@@ -13,11 +14,18 @@ pub struct Fieldset {
     legend: String,
     is_open: bool,
     pub fields: Vec<Field>,
+    /// The titles of the controls that each field has on its line.
+    headings: &'static [&'static str],
 }
 
 impl Fieldset {
     pub fn folded(legend: &str, fields: impl IntoIterator<Item = Field>) -> Self {
-        Self { legend: legend.to_owned(), is_open: false, fields: Vec::from_iter(fields) }
+        Self {
+            legend: legend.to_owned(),
+            is_open: false,
+            fields: Vec::from_iter(fields),
+            headings: &[],
+        }
     }
 
     pub fn open(legend: &str, fields: impl IntoIterator<Item = Field>) -> Self {
@@ -26,6 +34,10 @@ impl Fieldset {
 
     pub fn open_if(self, is_open: bool) -> Self {
         Self { is_open, ..self }
+    }
+
+    pub fn with_headings(self, headings: &'static [&'static str]) -> Self {
+        Self { headings, ..self }
     }
 
     fn is_expanded(&self) -> bool {
@@ -47,6 +59,8 @@ pub struct Form {
     is_locked: bool,
     /// The ETag of the resource that it edits.
     etag: Option<String>,
+    /// The units that it is shown in.
+    units: Units,
 }
 
 impl Form {
@@ -114,6 +128,9 @@ impl Form {
                 None | Some(Value::Null) => return,
                 Some(Value::Bool(is_set)) => String::from(if *is_set { "on" } else { "" }),
                 Some(Value::String(text)) => text.clone(),
+                Some(Value::Number(seconds)) if matches!(field.kind, Kind::Minutes(_)) => {
+                    round_for_form(seconds.as_f64().unwrap_or_default() / 60.0).to_string()
+                }
                 Some(other) => {
                     other.as_f64().map_or(other.to_string(), |number| number.to_string())
                 }
@@ -152,16 +169,23 @@ impl Form {
     }
 
     /// Shows what was typed again, with the refusal beside the field whose name matches it best.
-    pub fn refilled(mut self, typed: &FormData, refusal: Option<&Refusal>) -> Self {
+    pub fn refilled(mut self, typed: &FormData, request: &BrowserRequest) -> Self {
+        let refusal = request.refusal.get();
         let blamed = refusal.and_then(|refusal| refusal.field.as_deref()).unwrap_or_default();
         let shared = |name: &str| {
             name.split('.').zip(blamed.split('.')).take_while(|(one, other)| one == other).count()
         };
         let mut most = 1;
         self.for_each_field(|field| most = most.max(shared(&field.name)));
-        let mut cause = refusal.map(|refusal| super::sentence(refusal.cause()));
+        let label_of =
+            |name: &str| Some(self.controls().find(|field| field.name == name)?.label.as_str());
+        let at_fault = self.controls().find(|field| shared(&field.name) == most);
+        let mut cause = refusal.zip(at_fault).map(|(refusal, field)| {
+            wording::refusal(refusal.cause(), &field.label, request.units, label_of)
+        });
         self.for_each_field(|field| {
             let keeps_value = match field.kind {
+                _ if field.is_computed => refusal.is_none(),
                 Kind::Select(_) => !typed.0.contains_key(&field.name),
                 _ => matches!(field.kind, Kind::Secret(_) | Kind::Json | Kind::Hidden),
             };
@@ -180,13 +204,19 @@ impl Form {
         Block::Form(self.with_sent_values(request))
     }
 
-    pub fn with_sent_values(self, request: &BrowserRequest) -> Self {
+    /// The label of the field at fault, and its error.
+    pub(super) fn error(&self) -> Option<(&str, &str)> {
+        self.controls().find_map(|field| Some((field.label.as_str(), field.error.as_deref()?)))
+    }
+
+    pub fn with_sent_values(mut self, request: &BrowserRequest) -> Self {
+        self.units = request.units;
         match self.action.as_str() {
             "" if self.controls().any(|field| request.query.0.contains_key(&field.name)) => {
-                self.refilled(&request.query, request.refusal.get())
+                self.refilled(&request.query, request)
             }
             own if request.refusal.get().is_some() && request.form.get("do") == own => {
-                self.refilled(&request.form, request.refusal.get())
+                self.refilled(&request.form, request)
             }
             _ => self,
         }

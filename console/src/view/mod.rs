@@ -4,16 +4,20 @@ pub mod assets;
 mod field;
 mod form;
 mod page;
+mod range;
 mod table;
+mod wording;
 
 use askama::Template;
 use contracts::Severity;
 pub use field::Field;
 pub use form::{Fieldset, Form};
 pub use page::Page;
+pub use range::{BASELINE, RANGE, TimeRange};
 use serde_json::Value;
 pub use table::{Button, Cell, Table};
 use thermo::Status;
+pub use wording::{reworded, sentence};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Tone {
@@ -80,6 +84,8 @@ impl Figure {
 pub struct Card {
     pub link: Link,
     pub badges: Vec<Badge>,
+    /// The sums that it is ranked by.
+    pub amounts: Vec<Figure>,
     pub value: String,
     pub note: String,
     /// An SVG path in a box of 100 by 30.
@@ -91,8 +97,16 @@ pub struct Chart {
     pub label: String,
     /// plotly's `data` and `layout`. A colour may be the name of a CSS variable.
     pub figure: Value,
-    /// Where a click on a time leads. Zooming such a chart loads that range.
-    pub opens: Option<String>,
+    pub opens: Option<Opens>,
+}
+
+/// What a click on a chart opens.
+pub enum Opens {
+    /// The run of that time, below this path. Zooming such a chart loads that range. `offset` is that of
+    /// its times from UTC, or empty if they are on the unit's clock.
+    Run { path: String, offset: String },
+    /// That day, on this page.
+    Day,
 }
 
 impl Chart {
@@ -148,12 +162,6 @@ impl Block {
     pub fn button(button: Button) -> Self {
         Self::Buttons(vec![button])
     }
-}
-
-/// Makes a sentence of an API's cause, which begins in lower case and has no full stop.
-pub fn sentence(cause: &str) -> String {
-    let mut letters = cause.trim_end_matches('.').chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
 }
 
 #[derive(Template)]

@@ -2,13 +2,16 @@
 
 use askama::Template;
 use axum::http::StatusCode;
-use axum::response::{Html, IntoResponse, Redirect, Response};
+use axum::http::header::SET_COOKIE;
+use axum::response::{AppendHeaders, Html, IntoResponse, Redirect, Response};
 use contracts::Role;
 use notation::Units;
 
-use super::{Badge, Block, Link, Panel, Tone, assets, sentence};
-use crate::api::Failure;
-use crate::request::{BrowserRequest, PageContext, WORKSPACE_COOKIE, preference_cookie};
+use super::{Badge, Block, Link, Panel, Tone, assets, wording};
+use crate::api::{Failure, Refusal};
+use crate::request::{
+    BrowserRequest, DONE, Notice, PageContext, WORKSPACE_COOKIE, preference_cookie,
+};
 
 #[derive(Default, Template)]
 #[template(path = "page.html")]
@@ -20,6 +23,7 @@ pub struct Page {
     panels: Vec<Panel>,
     banner: Option<(Tone, String)>,
     status: StatusCode,
+    cookies: Vec<String>,
     /// `None` outside a session.
     navigation: Option<Navigation>,
 }
@@ -41,10 +45,15 @@ const SECTIONS: [(&str, &str, &[&str], Role); 5] = [
     (
         "Notifications",
         "/notifications",
-        &["/notifications", "/channels", "/deliveries"],
+        &["/notifications", "/channels", "/deliveries", "/events"],
         Role::Engineer,
     ),
-    ("Settings", "/prices", &["/prices", "/members", "/retention", "/operations"], Role::Viewer),
+    (
+        "Settings",
+        "/prices",
+        &["/prices", "/members", "/retention", "/operations", "/workspace", "/users", "/audit"],
+        Role::Viewer,
+    ),
 ];
 
 impl Page {
@@ -69,19 +78,36 @@ impl Page {
             workspace: workspace.map(|workspace| workspace.name.clone()).unwrap_or_default(),
             workspace_id: workspace.map(|workspace| workspace.id.to_string()).unwrap_or_default(),
             is_us: context.units == Units::Us,
-            address: context.address.clone(),
+            address: context.url_with(&[]),
         };
         let page = Self::signed_out(title, panels).with_outcome_banner(context);
         Self { navigation: Some(navigation), ..page }
     }
 
-    /// Adds a banner with the outcome of the form that was sent.
+    /// Adds a banner with the outcome of the form that was sent, and any secret that it has made.
     pub fn with_outcome_banner(mut self, request: &BrowserRequest) -> Self {
         if let Some(refusal) = request.refusal.get() {
-            self.banner = Some((Tone::Bad, sentence(&refusal.detail)));
+            let blocks = self.panels.iter().flat_map(|panel| &panel.blocks);
+            let mut errors =
+                blocks.filter_map(
+                    |block| if let Block::Form(form) = block { form.error() } else { None },
+                );
+            let text = match errors.next() {
+                Some((label, error)) if label.is_empty() || error.starts_with(label) => {
+                    error.to_owned()
+                }
+                Some((label, error)) => format!("{label}: {error}"),
+                None => in_words(refusal, request.units),
+            };
+            self.banner = Some((Tone::Bad, text));
             self.status = StatusCode::from_u16(refusal.status).unwrap_or(self.status);
-        } else if !request.query.get("done").is_empty() && request.action().is_none() {
-            self.banner = Some((Tone::Good, "Done.".to_owned()));
+        } else if let Some(notice) = &request.notice {
+            let tone = if notice.is_warning { Tone::Warning } else { Tone::Good };
+            self.banner = Some((tone, notice.text.clone()));
+            self.cookies.push(Notice::removal(request.query.get(DONE)));
+            if let Some((caption, secret)) = notice.secret.clone() {
+                self.panels.insert(0, Panel::new("", [Block::Copy(caption, secret)]));
+            }
         }
         self
     }
@@ -101,8 +127,10 @@ impl Page {
         tabs: impl IntoIterator<Item = (&'static str, impl Into<String>)>,
     ) -> Self {
         let mut tabs: Vec<_> = tabs.into_iter().map(|(text, href)| Link::new(text, href)).collect();
-        let above = tabs.iter_mut().filter(|tab| request.path().starts_with(tab.href.as_str()));
-        if let Some(nearest) = above.max_by_key(|tab| tab.href.len()) {
+        let path_length = |tab: &Link| tab.href.find('?').unwrap_or(tab.href.len());
+        let above =
+            tabs.iter_mut().filter(|tab| request.path().starts_with(&tab.href[..path_length(tab)]));
+        if let Some(nearest) = above.max_by_key(|tab| path_length(tab)) {
             nearest.is_current = true;
         }
         Self { tabs, ..self }
@@ -123,13 +151,23 @@ impl IntoResponse for Page {
         // After a link that names a workspace, the browser stays in that workspace.
         let named =
             self.navigation.as_ref().filter(|navigation| navigation.address.contains("workspace="));
-        let cookie =
-            named.map(|navigation| [preference_cookie(WORKSPACE_COOKIE, &navigation.workspace_id)]);
+        let workspace =
+            named.map(|navigation| preference_cookie(WORKSPACE_COOKIE, &navigation.workspace_id));
+        let cookies =
+            self.cookies.iter().map(|cookie| (SET_COOKIE, cookie.clone())).chain(workspace);
         match self.render() {
-            Ok(html) => (self.status, cookie, Html(html)).into_response(),
+            Ok(html) => (self.status, AppendHeaders(cookies), Html(html)).into_response(),
             Err(error) => errors::Problem::from(error).into_response(),
         }
     }
+}
+
+/// The sentence for a refusal that belongs to no field of the page.
+fn in_words(refusal: &Refusal, units: Units) -> String {
+    let name = refusal.field.as_deref().and_then(|path| path.rsplit('.').next());
+    wording::refusal(refusal.cause(), &thermo::words(name.unwrap_or("it")).join(" "), units, |_| {
+        None
+    })
 }
 
 /// A handler's failure becomes a redirect or an error page.
@@ -137,6 +175,9 @@ impl IntoResponse for Failure {
     fn into_response(self) -> Response {
         let refusal = match self {
             Self::Redirect(path) => return Redirect::to(&path).into_response(),
+            Self::Done { address, cookie } => {
+                return ([(SET_COOKIE, cookie)], Redirect::to(&address)).into_response();
+            }
             Self::Refused(refusal) => refusal,
         };
         let status =
@@ -148,7 +189,8 @@ impl IntoResponse for Failure {
             _ => "That did not work",
         };
         let links = vec![Link::new("Back to the plant", "/"), Link::new("My account", "/account")];
-        let panel = Panel::new("", [Block::Text(sentence(&refusal.detail)), Block::Links(links)]);
+        let panel =
+            Panel::new("", [Block::Text(in_words(&refusal, Units::Si)), Block::Links(links)]);
         (status, Page::signed_out(title, [panel])).into_response()
     }
 }

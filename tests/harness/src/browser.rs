@@ -72,15 +72,29 @@ impl Browser {
         self.client.current_url().await.expect("an address").path().to_owned()
     }
 
+    pub async fn reload(&self) {
+        self.client.refresh().await.expect("the page");
+    }
+
     pub async fn script(&self, expression: &str) -> Value {
         self.client.execute(&format!("return {expression}"), Vec::new()).await.unwrap_or_default()
     }
 
     async fn find(&self, locator: Locator<'_>) -> Element {
-        eventually(&format!("the page has {locator:?}"), async || {
-            self.client.find(locator).await.ok()
-        })
-        .await
+        let found = eventually("it is found", async || self.client.find(locator).await.ok());
+        self.or_show_page(&format!("{locator:?}"), found).await
+    }
+
+    async fn shown(&self) -> String {
+        self.script("document.body.innerText").await.as_str().unwrap_or_default().to_owned()
+    }
+
+    /// Waits for something to appear, and fails with the page's text if it does not.
+    async fn or_show_page<T>(&self, what: &str, appears: impl Future<Output = T>) -> T {
+        match tokio::time::timeout(crate::DEADLINE / 2, appears).await {
+            Ok(found) => found,
+            Err(_) => panic!("{what} is not on the page:\n{}", self.shown().await),
+        }
     }
 
     /// Types into the fields of these names, or chooses the options of these values.
@@ -93,6 +107,14 @@ impl Browser {
             }
             match field.tag_name().await.expect("a field").as_str() {
                 "select" => field.select_by_value(value).await.expect("such an option"),
+                // The order in which a date is typed depends on the browser's language.
+                _ if field.attr("type").await.expect("a field").as_deref() == Some("date") => {
+                    let set = "arguments[0].value = arguments[1]; arguments[0].dispatchEvent(new Event('input', {bubbles: true}))";
+                    self.client
+                        .execute(set, vec![json!(field), json!(value)])
+                        .await
+                        .expect("a date");
+                }
                 _ => field.clear().await.and(field.send_keys(value).await).expect("typing"),
             }
         }
@@ -131,15 +153,24 @@ impl Browser {
         self.find(Locator::Css(selector)).await.text().await.expect("its text")
     }
 
+    /// The texts of all matches.
+    pub async fn texts_of(&self, selector: &str) -> Vec<String> {
+        let texts = format!(
+            "[...document.querySelectorAll({})].map((one) => one.innerText)",
+            json!(selector)
+        );
+        serde_json::from_value(self.script(&texts).await).unwrap_or_default()
+    }
+
+    /// The error that is shown beside the field of this name.
+    pub async fn error_at(&self, name: &str) -> String {
+        self.text_of(&format!(".field:has([name='{name}']) .error")).await
+    }
+
     /// Waits for the words, without reloading.
     pub async fn sees(&self, words: &str) {
-        let shown = async || {
-            self.script("document.body.innerText").await.as_str().unwrap_or_default().to_owned()
-        };
-        let appears = until(words, async || shown().await.contains(words));
-        if tokio::time::timeout(crate::DEADLINE / 2, appears).await.is_err() {
-            panic!("\"{words}\" is not on the page:\n{}", shown().await);
-        }
+        let appears = until(words, async || self.shown().await.contains(words));
+        self.or_show_page(&format!("\"{words}\""), appears).await;
     }
 
     /// How many charts the page has, once all are drawn.
@@ -171,6 +202,32 @@ impl Browser {
         {
             self.ask_driver("goog/cdp/execute", json!({"cmd": command, "params": params})).await;
         }
+    }
+
+    /// Swipes a finger upwards from the middle of the first match, as on a phone.
+    pub async fn swipe_up(&self, selector: &str, pixels: f64) {
+        let run = async |command: &str, params: Value| {
+            self.ask_driver("goog/cdp/execute", json!({"cmd": command, "params": params})).await
+        };
+        let area = self
+            .script(&format!("document.querySelector('{selector}').getBoundingClientRect()"))
+            .await;
+        let middle = |start: &str, size: &str| {
+            area[start].as_f64().expect("a length") + area[size].as_f64().expect("a length") / 2.0
+        };
+        let (x, y) = (middle("x", "width"), middle("y", "height"));
+        let steps = (1..=10)
+            .map(|step| ("touchMove", json!([{"x": x, "y": y - pixels * f64::from(step) / 10.0}])));
+        let start = ("touchStart", json!([{"x": x, "y": y}]));
+        for (kind, points) in [start].into_iter().chain(steps).chain([("touchEnd", json!([]))]) {
+            run("Input.dispatchTouchEvent", json!({"type": kind, "touchPoints": points})).await;
+        }
+    }
+
+    pub async fn enable_touch(&self) {
+        let command =
+            json!({"cmd": "Emulation.setTouchEmulationEnabled", "params": {"enabled": true}});
+        self.ask_driver("goog/cdp/execute", command).await;
     }
 
     /// Takes a picture as PNG.

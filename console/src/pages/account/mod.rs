@@ -10,7 +10,8 @@ use serde_json::json;
 
 use self::sign_in::{local_path, redirect_with_session};
 use crate::api::{Failure, Reply};
-use crate::request::{BrowserRequest, PageContext, UNITS_COOKIE, preference_cookie};
+use crate::pages::shared::dispatch;
+use crate::request::{BrowserRequest, Notice, PageContext, UNITS_COOKIE, preference_cookie};
 use crate::view::{Block, Button, Cell, Field, Fieldset, Form, Page, Panel, Table};
 
 pub async fn choose_units(request: BrowserRequest) -> impl IntoResponse {
@@ -29,6 +30,17 @@ fn deletion_form(context: &PageContext) -> Form {
     let password = Field::secret("password", "Your password", "current-password").required();
     let fields = Fieldset::folded("This cannot be undone", consents.chain([password]));
     Form::new("delete", "Delete my account", []).and([fields])
+}
+
+/// Removes the workspaces' ids from a refusal, which names them too.
+fn without_ids(mut failure: Failure, context: &PageContext) -> Failure {
+    if let Failure::Refused(refusal) = &mut failure {
+        for workspace in &context.me.workspaces {
+            refusal.detail = refusal.detail.replace(&format!("{} ", workspace.id), "");
+        }
+        refusal.detail = refusal.detail.replace("name them to confirm", "tick them to confirm");
+    }
+    failure
 }
 
 pub async fn page(context: PageContext) -> Reply<Response> {
@@ -54,7 +66,21 @@ pub async fn page(context: PageContext) -> Reply<Response> {
             match action {
                 "rename" => api.put("me", &name.read(typed)?).await,
                 "password" => api.put("me/password", &password.read(typed)?).await,
-                "phone" => api.put("me/phone", &phone.read(typed)?).await,
+                "phone" => {
+                    if context.workspace.is_some()
+                        && let Some(cause) = dispatch::obstacle(api, "phone").await?
+                    {
+                        return Err(Failure::invalid(
+                            "phone",
+                            format!("no code can be sent. {cause}"),
+                        ));
+                    }
+                    api.put("me/phone", &phone.read(typed)?).await?;
+                    Err(context.redirect_done(
+                        "/account",
+                        Notice::done("A code is on its way. It lasts 10 minutes."),
+                    ))
+                }
                 "confirm" => api.post_command("me/phone/confirmation", &code.read(typed)?).await,
                 "forget-phone" => api.delete("me/phone").await,
                 "delete" => {
@@ -63,8 +89,10 @@ pub async fn page(context: PageContext) -> Reply<Response> {
                     let ids: Vec<_> =
                         consents.filter(|(_, agreed)| **agreed == true).map(|(id, _)| id).collect();
                     let request = json!({"password": read["password"], "deleteWorkspaces": ids});
-                    api.post_command("me/deletion", &request).await?;
-                    Err(Failure::Redirect("/sign-in".into()))
+                    api.post_command("me/deletion", &request)
+                        .await
+                        .map_err(|failure| without_ids(failure, &context))?;
+                    Err(context.redirect_done("/sign-in", Notice::done("Your account is deleted.")))
                 }
                 _ => Err(Failure::no_such_action()),
             }

@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::api::Reply;
-use crate::request::BrowserRequest;
-use crate::view::{Block, Field, Form, Page, Panel, Tone};
+use crate::request::{BrowserRequest, Notice};
+use crate::view::{Block, Field, Form, Page, Panel};
 
 /// Returns `next` if it is on this site, or else `/`. `//` and `/\` would lead to another site.
 pub fn local_path(next: &str) -> &str {
@@ -54,10 +54,11 @@ pub async fn page(request: BrowserRequest) -> Reply<Response> {
 pub async fn forgot_password(request: BrowserRequest) -> Reply<Response> {
     let email = Field::email("email", "Email address").required();
     let form = Form::new("reset", "Mail me a link", [email]);
-    let block = match submit_form(&request, &form, "/auth/password-resets").await? {
-        Some(_) => Block::Note(Tone::Good, "If that address has an account, a link is on its way, and lasts an hour. If none comes, ask your administrator for one.".into()),
-        None => form.into_block(&request),
-    };
+    if submit_form(&request, &form, "/auth/password-resets").await?.is_some() {
+        let text = "If that address has an account, a link is on its way, and lasts an hour. If none comes, ask your administrator for one.";
+        return Err(request.redirect_done("/sign-in", Notice::done(text)));
+    }
+    let block = form.into_block(&request);
     Ok(render(&request, "Set a new password", vec![block, Block::link("Sign in", "/sign-in")]))
 }
 

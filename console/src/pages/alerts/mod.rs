@@ -1,5 +1,6 @@
 //! The list of alerts, and the page of one alert.
 
+mod rule_form;
 pub mod rules;
 
 use contracts::Role;
@@ -9,11 +10,13 @@ use serde_json::json;
 
 use crate::api::{Alert, Named, Reply, choices, name_of, with_query};
 use crate::pages::notifications::deliveries;
+use crate::pages::notifications::names::Names;
 use crate::pages::shared::comments::CommentThread;
+use crate::pages::shared::dispatch::pause_note;
 use crate::pages::shared::next_page_link;
 use crate::request::{Id, PageContext};
 use crate::view::{
-    Badge, Block, Button, Cell, Field, Form, Link, Page, Panel, Table, Tone, sentence,
+    Badge, Block, Button, Cell, Field, Form, Link, Page, Panel, Table, Tone, reworded,
 };
 
 const MUTE_DURATIONS: [(&str, &str); 4] =
@@ -58,7 +61,10 @@ pub async fn list(context: PageContext) -> Reply<Page> {
         [
             Cell::Badge(state(alert)),
             Cell::Link(alert.facts.rule_name.clone(), format!("/alerts/{}", alert.id)),
-            Cell::TwoLines(alert.facts.group_name.clone(), alert.facts.summary.clone()),
+            Cell::TwoLines(
+                alert.facts.group_name.clone(),
+                context.units.reword(&alert.facts.summary),
+            ),
             Cell::Badge(Badge::of_severity(alert.facts.severity)),
             Cell::Number(age(alert.raised_at, context.now)),
             Cell::Buttons(acknowledge_button(&context, alert)),
@@ -75,17 +81,19 @@ fn timeline(context: &PageContext, alert: &Alert, members: &[Named]) -> Block {
     let zone = Zone::named(alert.facts.time_zone.as_deref());
     let by = alert.acknowledged_by.and_then(|user| name_of(members, user.0));
     let by = by.map(|name| format!(" by {name}")).unwrap_or_default();
-    let resolution = alert.resolution.as_deref().map(sentence).unwrap_or_default();
+    let resolution =
+        alert.resolution.as_deref().map(|text| reworded(text, context.units)).unwrap_or_default();
     let steps = [
         (Some(alert.facts.since), "The condition began".to_owned()),
         (Some(alert.raised_at), "Raised".to_owned()),
+        (alert.escalated_at, "Escalated to the admins".to_owned()),
         (alert.acknowledged_at, format!("Acknowledged{by}")),
         (alert.resolved_at, format!("Resolved. {resolution}")),
         (alert.muted_until.filter(|until| *until > context.now), "Muted until then".to_owned()),
     ];
-    let rows = steps
-        .into_iter()
-        .filter_map(|(at, what)| Some([Cell::Text(zone.time(at?)), Cell::Text(what)]));
+    let mut steps = Vec::from_iter(steps.into_iter().filter_map(|(at, what)| Some((at?, what))));
+    steps.sort_by_key(|(at, _)| *at);
+    let rows = steps.into_iter().map(|(at, what)| [Cell::Text(zone.time(at)), Cell::Text(what)]);
     Block::Table(Table::new([&format!("Time, {}", zone.name()), ""], rows))
 }
 
@@ -112,25 +120,36 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
     if let Some(metric) = &facts.metric {
         overview += &format!("&show={}", metric.trim_start_matches("result."));
     }
-    let links = vec![
-        Link::new("The unit around that time", overview),
-        Link::new("The rule", format!("/rules/{}", facts.rule_id)),
+    let api = &context.api;
+    let exists = async |path: String| Reply::Ok(api.find::<Named>(&path).await?.is_some());
+    let has_rule = exists(format!("alert-rules/{}", facts.rule_id)).await?;
+    let links = [
+        exists(format!("groups/{}", facts.group_id))
+            .await?
+            .then(|| Link::new("The unit around that time", overview)),
+        has_rule.then(|| Link::new("The rule", format!("/rules/{}", facts.rule_id))),
     ];
     let mut blocks = vec![
-        Block::Note(Badge::of_severity(facts.severity).0, sentence(&facts.summary)),
+        Block::Note(Badge::of_severity(facts.severity).0, reworded(&facts.summary, context.units)),
         timeline(&context, &alert, &context.api.all("members").await?),
-        Block::Links(links),
+        Block::Links(links.into_iter().flatten().collect()),
     ];
+    blocks.extend((!has_rule).then(|| Block::text("Its rule has been deleted.")));
     let mut deliveries_panel = None;
     if context.can(Role::Engineer) {
         blocks.push(Block::Buttons(acknowledge_button(&context, &alert)));
-        blocks.push(mute.into_block(&context));
+        blocks.extend(has_rule.then(|| mute.into_block(&context)));
         let sent: Vec<_> = context.api.all(&format!("deliveries?subjectId={id}")).await?;
-        let table = deliveries::table(&context, &sent, &context.api.all("channels").await?)
-            .or_empty_text("Nobody. Under Notifications, say who is told of alerts.");
-        deliveries_panel = Some(Panel::new("Who was told", [table]).live());
+        let nobody = match alert.announced_at {
+            None => "Nobody, since its rule has been muted from the time that it was raised.",
+            Some(_) => "Nobody. Under Notifications, say who is told of alerts.",
+        };
+        let table =
+            deliveries::table(&context, &sent, &Names::load(&context).await?).or_empty_text(nobody);
+        deliveries_panel =
+            Some(Panel::new("Who was told", pause_note(api).await?).and([table]).live());
     }
-    let panels = [Panel::new("What happened", blocks).half(), thread.panel(&context).half()];
+    let panels = [Panel::new("What happened", blocks).half().live(), thread.panel(&context).half()];
     Ok(Page::new(&context, &facts.rule_name, panels.into_iter().chain(deliveries_panel))
         .with_subtitle(&facts.group_name)
         .with_badges(vec![state(&alert), Badge::of_severity(facts.severity)])

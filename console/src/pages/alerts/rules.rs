@@ -1,14 +1,15 @@
-//! The pages of alert rules. Users type limits in their own units, and durations in minutes.
+//! The pages of alert rules.
 
 use contracts::{Role, Severity, Timestamp, wording};
-use domain::Metric;
-use notation::{Units, input_labels, number, round_for_form};
+use notation::Units;
 use serde::Deserialize;
-use serde_json::{Value, json};
-use thermo::{Input, Quantity, Unit};
+use serde_json::Value;
 use uuid::Uuid;
 
-use crate::api::{Failure, Named, Reply, choices, name_of};
+use super::rule_form::{
+    RuleForm, metric_of, sensors_as_choice, sensors_in_words, strings_in, to_form, unit_of,
+};
+use crate::api::{Failure, Group, Named, Reply, choices, name_of};
 use crate::request::{Id, PageContext};
 use crate::view::{Badge, Block, Button, Cell, Field, Form, Link, Page, Panel, Table};
 
@@ -18,10 +19,6 @@ const KINDS: [(&str, &str); 4] = [
     ("sensors", "A sensor is doubted or missing"),
     ("data", "Runs stay incomplete or implausible"),
 ];
-const LIMITS: [&str; 3] = ["above", "below", "clearAt"];
-const DURATIONS: [&str; 4] =
-    ["forSeconds", "silentForSeconds", "remindEverySeconds", "escalateAfterSeconds"];
-
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Rule {
@@ -30,115 +27,10 @@ struct Rule {
     group_id: Uuid,
     severity: Severity,
     muted_until: Option<Timestamp>,
+    /// The units that it was written in, which it keeps.
+    units: Option<Units>,
     #[serde(flatten)]
     terms: Value,
-}
-
-fn metric_of(terms: &Value) -> Option<Metric> {
-    Metric::named(terms["metric"].as_str()?).ok()
-}
-
-fn strings_in(array: &Value) -> Option<Vec<&str>> {
-    Some(array.as_array()?.iter().filter_map(Value::as_str).collect())
-}
-
-/// The unit that a metric's limits are typed in.
-fn unit_of(metric: Metric, units: Units) -> Unit {
-    if metric.is_fraction() {
-        Quantity::Ratio.unit("%").unwrap_or(Unit::CANONICAL)
-    } else {
-        units.of(metric.quantity())
-    }
-}
-
-/// Converts a rule's limits and durations, from the form to the API or back.
-fn converted(
-    mut terms: Value,
-    units: Units,
-    limit: fn(&Unit, f64) -> f64,
-    duration: fn(f64) -> Value,
-) -> Value {
-    let unit = metric_of(&terms).map_or(Unit::CANONICAL, |metric| unit_of(metric, units));
-    for (name, value) in terms.as_object_mut().into_iter().flatten() {
-        match value.as_f64() {
-            Some(number) if LIMITS.contains(&name.as_str()) => {
-                *value = json!(round_for_form(limit(&unit, number)))
-            }
-            Some(number) if DURATIONS.contains(&name.as_str()) => *value = duration(number),
-            _ => {}
-        }
-    }
-    terms
-}
-
-/// The API's sensors as one choice of the form: `all`, or names with commas between them.
-fn sensors_as_choice(sensors: &Value) -> Option<String> {
-    sensors.as_str().map(str::to_owned).or_else(|| Some(strings_in(sensors)?.join(",")))
-}
-
-fn sensors_in_words(choice: &str) -> String {
-    match choice {
-        "all" => "Any sensor".to_owned(),
-        names => input_labels(&Vec::from_iter(names.split(',').map(str::to_owned))),
-    }
-}
-
-fn to_api(mut typed: Value, units: Units) -> Value {
-    if let Some(names) = typed["sensors"].as_str().filter(|choice| *choice != "all") {
-        typed["sensors"] = json!(Vec::from_iter(names.split(',')));
-    }
-    converted(typed, units, Unit::apply, |minutes| json!((60.0 * minutes).round() as i64))
-}
-
-fn to_form(mut terms: Value, units: Units) -> Value {
-    if let Some(choice) = sensors_as_choice(&terms["sensors"]) {
-        terms["sensors"] = json!(choice);
-    }
-    converted(terms, units, Unit::express, |seconds| json!(round_for_form(seconds / 60.0)))
-}
-
-/// The form of a rule. `stored_sensors` stays a choice, since the API can give a rule several.
-fn form(kind: &str, stored_sensors: Option<String>, groups: &[Named], units: Units) -> Form {
-    let minutes = |name, label: &str| Field::number(name, format!("{label}, in minutes"));
-    let metrics = Metric::all().map(|metric| {
-        let kind = if matches!(metric, Metric::Item(_)) { "Heat flow: " } else { "" };
-        (metric.path(), format!("{kind}{}, {}", metric.label(), unit_of(metric, units).name()))
-    });
-    let condition = match kind {
-        "limit" => vec![
-            Field::select("metric", "Figure", metrics),
-            Field::number("above", "Above").help("In the figure's unit. Give this or the next."),
-            Field::number("below", "Below"),
-            Field::number("clearAt", "Clears at").hint("The limit"),
-            minutes("forSeconds", "For at least").hint("0"),
-        ],
-        "sensors" => {
-            let inputs = Input::ALL.iter().filter(|input| input.is_number());
-            let choices = ["all"]
-                .into_iter()
-                .chain(inputs.map(|input| input.name()))
-                .chain(stored_sensors.as_deref().filter(|names| names.contains(',')))
-                .map(|choice| (choice, sensors_in_words(choice)));
-            vec![
-                Field::select("sensors", "Sensor", choices)
-                    .help("Each one at fault gets an alert of its own."),
-                minutes("forSeconds", "For at least").hint("5"),
-            ]
-        }
-        "silence" => vec![minutes("silentForSeconds", "Silent for").required()],
-        _ => vec![minutes("forSeconds", "For at least").hint("5")],
-    };
-    let response = [
-        Field::words("severity", "Severity", &["warning", "critical", "info"]),
-        minutes("remindEverySeconds", "Remind every")
-            .hint("Never")
-            .help("Until someone acknowledges it."),
-        minutes("escalateAfterSeconds", "Escalate after")
-            .hint("Never")
-            .help("Unless acknowledged. The admins are then mailed."),
-    ];
-    let subject = [Field::name(), Field::select("groupId", "Unit", choices(groups))];
-    Form::new("save", "Save the rule", subject.into_iter().chain(condition).chain(response))
 }
 
 impl Rule {
@@ -158,11 +50,14 @@ impl Rule {
         let what = match metric_of(terms) {
             Some(metric) => {
                 let side = if terms["above"].is_null() { "below" } else { "above" };
-                let unit = unit_of(metric, units);
-                let limit = number(unit.express(terms[side].as_f64().unwrap_or_default()));
-                format!("{} {side} {limit} {}", metric.label(), unit.name())
+                let units = self.units.unwrap_or(units);
+                let limit = to_form(terms.clone(), units)[side].as_f64().unwrap_or_default();
+                format!("{} {side} {limit} {}", metric.label(), unit_of(metric, units).name())
             }
-            None if self.kind() == "silence" => "A device is silent".to_owned(),
+            None if self.kind() == "silence" => match strings_in(&terms["deviceIds"]) {
+                Some(devices) => format!("One of its {} chosen devices is silent", devices.len()),
+                None => "A device is silent".to_owned(),
+            },
             None if self.kind() == "sensors" => {
                 let choice = sensors_as_choice(&terms["sensors"]).unwrap_or_default();
                 format!("{} is doubted or missing", sensors_in_words(&choice))
@@ -181,14 +76,21 @@ pub async fn list(context: PageContext) -> Reply<Page> {
     let units = context.units;
     let kind = context.query.get("kind").to_owned();
     let groups: Vec<Named> = api.all("groups").await?;
-    let form = form(&kind, None, &groups, units);
+    let chosen = match &groups[..] {
+        [only] => Some(only.id),
+        _ => context.query.get("groupId").parse().ok(),
+    };
+    let new_rule = match chosen.filter(|_| !kind.is_empty()) {
+        Some(id) => {
+            Some(RuleForm::load(api, Group::load(api, id).await?, &kind, Value::Null, units).await?)
+        }
+        None => None,
+    };
     let change = async {
         match context.action() {
             Some("save") => {
-                let mut terms = to_api(form.read(&context.form)?, units);
-                terms["statuses"] =
-                    json!((kind == "data").then_some(["incomplete", "implausible"]));
-                api.post_command("alert-rules", &terms).await
+                let form = new_rule.as_ref().ok_or_else(Failure::no_such_action)?;
+                api.post_command("alert-rules", &form.read(&context.form)?).await
             }
             Some("unmute") => api.delete(&format!("alert-rules/{}/mute", context.form.id()?)).await,
             Some("delete") => context.delete_item("alert-rules").await,
@@ -223,64 +125,40 @@ pub async fn list(context: PageContext) -> Reply<Page> {
     let mut panels = vec![Panel::new("", [table])];
     if can_change && !groups.is_empty() {
         let kinds = KINDS.map(|(name, text)| {
-            Link::new(text, format!("/rules?kind={name}")).current_if(name == kind)
+            Link::new(text, context.url_with(&[("kind", name)])).current_if(name == kind)
         });
-        let form = (!kind.is_empty()).then(|| form.into_block(&context));
-        panels.push(Panel::new("Add a rule", [Block::Links(kinds.into())]).and(form));
+        let mut blocks = vec![Block::Links(kinds.into())];
+        if let Some(rule) = &new_rule {
+            blocks.push(Block::Text(format!("For the unit {}.", rule.group.name)));
+            blocks.extend(
+                (groups.len() > 1).then(|| {
+                    Block::link("Choose another unit", context.url_with(&[("groupId", "")]))
+                }),
+            );
+            blocks.push(rule.form().into_block(&context));
+        } else if !kind.is_empty() {
+            let fields =
+                [Field::hidden("kind", &kind), Field::select("groupId", "Unit", choices(&groups))];
+            blocks.push(Form::query("Go on", fields).into_block(&context));
+        }
+        panels.push(Panel::new("Add a rule", blocks));
     }
     Ok(Page::new(&context, "Alerts", panels).with_alert_tabs(&context))
 }
 
 pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
     let path = format!("alert-rules/{id}");
-    let units = context.units;
-    let stored: Value = context.api.get(&path).await?;
+    let api = &context.api;
+    let stored: Value = api.get(&path).await?;
     let rule: Rule = serde_json::from_value(stored.clone())?;
-    let sensors = sensors_as_choice(&stored["sensors"]);
-    let form = form(rule.kind(), sensors, &context.api.all("groups").await?, units)
-        .prefill(&to_form(stored.clone(), units));
-    let change = async {
-        let mut terms = to_api(form.read(&context.form)?, units);
-        for kept in ["statuses", "deviceIds"] {
-            terms[kept] = stored[kept].clone();
-        }
-        context.api.put(&path, &terms).await
-    };
-    context.handle_action(change).await?;
-    let form = form.editable_if(context.can(Role::Engineer)).into_edit_block(&context, &path);
-    let panels = [Panel::new("", [form])];
-    Ok(Page::new(&context, &rule.name, panels)
-        .with_subtitle(rule.condition(units))
+    let units = rule.units.unwrap_or(context.units);
+    let editor =
+        RuleForm::load(api, Group::load(api, rule.group_id).await?, rule.kind(), stored, units)
+            .await?;
+    context.handle_action(async { api.put(&path, &editor.read(&context.form)?).await }).await?;
+    let form =
+        editor.form().editable_if(context.can(Role::Engineer)).into_edit_block(&context, &path);
+    Ok(Page::new(&context, &rule.name, [Panel::new("", [form])])
+        .with_subtitle(format!("{}: {}", editor.group.name, rule.condition(units)))
         .with_alert_tabs(&context))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn limits_are_typed_in_the_user_s_units_and_come_back_unchanged() {
-        for (stored, typed) in [
-            (
-                json!({"metric": "inputs.exhaustTemp", "above": 200.0, "forSeconds": 100}),
-                json!({"metric": "inputs.exhaustTemp", "above": 392.0, "forSeconds": 1.666666667}),
-            ),
-            (
-                json!({"metric": "efficiency", "below": 0.57}),
-                json!({"metric": "efficiency", "below": 57.0}),
-            ),
-            (
-                json!({"metric": "windowEfficiency", "below": 0.75}),
-                json!({"metric": "windowEfficiency", "below": 75.0}),
-            ),
-            (json!({"sensors": "all"}), json!({"sensors": "all"})),
-            (
-                json!({"sensors": ["fuelFlow", "exhaustO2"]}),
-                json!({"sensors": "fuelFlow,exhaustO2"}),
-            ),
-        ] {
-            assert_eq!(to_form(stored.clone(), Units::Us), typed);
-            assert_eq!(to_api(typed, Units::Us), stored);
-        }
-    }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::api::{Created, Failure, Reply};
-use crate::request::{Id, PageContext};
+use crate::request::{Id, Notice, PageContext};
 use crate::view::{Badge, Block, Button, Cell, Field, Form, Link, Page, Panel, Table, Tone};
 
 const KINDS: [(&str, &str); 12] = [
@@ -49,7 +49,7 @@ fn settings(kind: &str, is_new: bool) -> Vec<Field> {
             text("host", "Server"),
             Field::number("port", "Port").hint("The usual one"),
             Field::words("security", "Security", &["starttls", "tls", "none"]),
-            Field::text("username", "User name"),
+            Field::text("username", "User name").help("Empty for a server that needs no login."),
             secret("password", "Password"),
             from(),
         ],
@@ -104,24 +104,15 @@ pub async fn list(context: PageContext) -> Reply<Page> {
         field.checked_if(["smtp", "mailgun"].contains(&kind.as_str()))
     });
     let form = form(&kind, true, sharing);
+    let add = async {
+        let channel: Created = context.api.post("channels", &form.read(&context.form)?).await?;
+        let about = "The webhook's secret. It signs each call, and is shown only this once.";
+        let notice = Notice::from(()).with_secret(about, channel.secret);
+        Reply::<()>::Err(context.redirect_done(&format!("/channels/{}", channel.id), notice))
+    };
+    context.handle_action(add).await?;
+    let is_adding = !kind.is_empty();
     let mut panels = Vec::new();
-    if context.action().is_some() {
-        let outcome =
-            async { context.api.post::<Created>("channels", &form.read(&context.form)?).await }
-                .await;
-        match context.catch_refusal(outcome)? {
-            Some(Created { secret: Some(secret), .. }) => {
-                let about = "It signs each call, and is shown only this once.";
-                panels
-                    .push(Panel::new("The webhook's secret", [Block::Copy(about.into(), secret)]));
-            }
-            Some(Created { id, .. }) => {
-                return Err(Failure::Redirect(format!("/channels/{id}?done=1")));
-            }
-            None => {}
-        }
-    }
-    let is_adding = !kind.is_empty() && panels.is_empty();
 
     let row = |channel: Channel| {
         let can_manage =
@@ -166,14 +157,21 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
     let test = Form::inline("test", "Send a test", recipient);
     let change = async {
         match context.action() {
-            Some("save") => api.put(&path, &form.read(&context.form)?).await,
+            Some("save") => {
+                let mut settings = form.read(&context.form)?;
+                // A password that is left out is kept, and one without its user name is of no use.
+                if channel.kind == "smtp" && settings["username"].is_null() {
+                    settings["password"] = settings["password"].take();
+                }
+                api.put(&path, &settings).await
+            }
             Some("test") => {
                 let request = json!({"to": test.read(&context.form)?["to"]});
                 let delivery: Created = api.post(&format!("{path}/test"), &request).await?;
                 Err(Failure::Redirect(format!("/deliveries/{}", delivery.id)))
             }
             Some("delete") => {
-                api.delete(&path).await.and(Err(Failure::Redirect("/channels?done=1".into())))
+                api.delete(&path).await.and(Err(context.redirect_done("/channels", ())))
             }
             _ => Err(Failure::no_such_action()),
         }

@@ -2,6 +2,7 @@
 
 pub mod channels;
 pub mod deliveries;
+pub mod names;
 
 use contracts::{CATALOGUE, EventScope, Severity};
 use notation::api_name;

@@ -15,8 +15,10 @@ use uuid::Uuid;
 use crate::api::{Api, Created, Failure, Group, Named, Reply, choices, with_query};
 use crate::pages::shared::next_page_link;
 use crate::request::{BrowserRequest, PageContext};
-use crate::view::{Badge, Cell, Field, Form, Page, Panel, Table, Tone};
+use crate::view::{Badge, Cell, Field, Fieldset, Form, Page, Panel, RANGE, Table, TimeRange, Tone};
 
+/// The check box that confirms a report or a schedule of which there is one already.
+const AGAIN: &str = "again";
 const PERIODIC: [(&str, &str); 2] = [
     ("statement", "Statement: energy, cost and CO₂"),
     ("declaration", "Declaration, for an authority"),
@@ -31,6 +33,8 @@ struct Report {
     kind: String,
     format: String,
     title: String,
+    from: Option<Timestamp>,
+    to: Option<Timestamp>,
     status: String,
     standing: String,
     cause: Option<String>,
@@ -113,35 +117,61 @@ fn fields(
     first.into_iter().chain(between).chain(last).collect()
 }
 
-/// Turns the form's first and last day, in the unit's zone, into the request's range.
-async fn with_period(context: &PageContext, mut request: Value) -> Reply<Value> {
+/// The check box that overrides the warning of a twin. It appears once that warning is given.
+fn twin_check(context: &PageContext, label: &str) -> Option<Fieldset> {
+    let is_warned =
+        context.refusal.get().is_some_and(|refusal| refusal.field.as_deref() == Some(AGAIN));
+    (is_warned || context.form.given(AGAIN).is_some())
+        .then(|| Fieldset::open("", [Field::check(AGAIN, label)]))
+}
+
+/// Orders the report of the form, unless there is such a report and the user has not been told.
+async fn order_for_period(context: &PageContext, mut request: Value) -> Reply<()> {
     let id = context.form.get("groupId").parse::<Uuid>();
     let id = id.map_err(|_| Failure::invalid("groupId", "choose a unit"))?;
     let zone = Group::load(&context.api, id).await?.zone();
-    for (field, days) in [("from", 0), ("to", 1)] {
-        let day = context.form.get(field).parse::<jiff::civil::Date>().ok();
-        let start = day.and_then(|day| zone.start_of(day.checked_add(days.days()).ok()?));
-        request[field] =
-            json!(start.ok_or_else(|| Failure::invalid(field, "write it like 2026-01-31"))?);
+    let (from, to) = RANGE.read(&context.form, &zone)?.required()?;
+    request["from"] = json!(from);
+    request["to"] = json!(to);
+    let kind = context.form.get("kind");
+    if EXPORTS.iter().any(|(export, _)| *export == kind) {
+        request["units"] = json!(context.units);
+    } else if context.form.given(AGAIN).is_none() {
+        let same_kind =
+            with_query("reports", [("groupId", id.to_string().as_str()), ("kind", kind)]);
+        let reports: Vec<Report> = context.api.all(&same_kind).await?;
+        let is_twin = |report: &&Report| {
+            (report.from, report.to) == (Some(from), Some(to))
+                && report.is_in_force()
+                && report.status != "failed"
+        };
+        if let Some(twin) = reports.iter().find(is_twin) {
+            let cause = format!(
+                "such a {kind} was ordered {}, as {}; to correct that one, open it below and reissue it",
+                age(twin.created_at, context.now),
+                twin.format.to_uppercase()
+            );
+            return Err(Failure::invalid(AGAIN, cause));
+        }
     }
-    Ok(request)
+    order(&context.api, "reports", &request).await
 }
 
 pub async fn list(context: PageContext) -> Reply<Page> {
     let (units, destinations): (Vec<Named>, Vec<Named>) =
         tokio::try_join!(context.api.all("groups"), context.api.all("destinations"))?;
-    let last_day = Zone::named(None).civil(context.now).date().first_of_month() - 1.day();
-    let period = vec![
-        Field::date("from", "First day").prefill(last_day.first_of_month()).required(),
-        Field::date("to", "Last day").prefill(last_day).required(),
-    ];
+    // Only the days count here. They are read in the zone of the unit that is chosen.
+    let zone = Zone::named(None);
+    let this_month = zone.civil(context.now).date().first_of_month();
+    let last_month =
+        TimeRange { from: zone.start_of(this_month - 1.month()), to: zone.start_of(this_month) };
+    let period = RANGE.fields(last_month, &zone).map(Field::required).into();
     let fields = fields(&[PERIODIC, EXPORTS].concat(), &units, period, &destinations);
     let form = Form::new("order", "Make the report", fields);
-    let change = async {
-        order(&context.api, "reports", &with_period(&context, form.read(&context.form)?).await?)
-            .await
-    };
-    context.handle_action(change).await?;
+    context
+        .handle_action(async { order_for_period(&context, form.read(&context.form)?).await })
+        .await?;
+    let form = form.and(twin_check(&context, "Make another all the same"));
 
     let query = [("cursor", context.query.get("cursor")), ("limit", "25")];
     let found: List<Report> = context.api.get(&with_query("reports", query)).await?;

@@ -4,8 +4,8 @@ use contracts::Role;
 use serde::Deserialize;
 use uuid::Uuid;
 
-use super::{PERIODIC, fields};
-use crate::api::{Named, Reply, name_of};
+use super::{AGAIN, PERIODIC, fields, twin_check};
+use crate::api::{Failure, Named, Reply, name_of};
 use crate::request::PageContext;
 use crate::view::{Block, Button, Cell, Field, Form, Page, Panel, Table};
 
@@ -30,7 +30,20 @@ pub async fn page(context: PageContext) -> Reply<Page> {
         .hint("This month")
         .help("Such as 2026-01. Months that are over are reported at once.");
     let form = Form::new("add", "Add", fields(&PERIODIC, &units, vec![month], &destinations));
-    context.add_or_delete(SCHEDULES, &form).await?;
+    let schedules: Vec<Schedule> =
+        context.list_with_buttons(Role::Engineer, SCHEDULES, SCHEDULES).await?;
+    let typed = &context.form;
+    let is_twin = |one: &Schedule| {
+        one.kind == typed.get("kind") && one.group_id.to_string() == typed.get("groupId")
+    };
+    if schedules.iter().any(is_twin) && typed.given(AGAIN).is_none() {
+        let cause =
+            format!("this unit has a monthly {} already, in the list above", typed.get("kind"));
+        context.catch_refusal::<()>(Err(Failure::invalid(AGAIN, cause)))?;
+    } else {
+        context.add_or_delete(SCHEDULES, &form).await?;
+    }
+    let form = form.and(twin_check(&context, "Add another all the same"));
 
     let can_change = context.can(Role::Engineer);
     let row = |schedule: Schedule| {
@@ -46,7 +59,6 @@ pub async fn page(context: PageContext) -> Reply<Page> {
             Cell::buttons(can_change.then_some(stop)),
         ]
     };
-    let schedules = context.list_with_buttons(Role::Engineer, SCHEDULES, SCHEDULES).await?;
     let head = ["Unit", "Report", "Destination", "Next month", ""];
     let table = Table::new(head, schedules.into_iter().map(row));
     let about = "Each is made an hour after its month has ended on the unit's clock. To have it mailed, send the event StatementIssued or DeclarationIssued under Notifications.";

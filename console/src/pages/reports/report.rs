@@ -11,8 +11,7 @@ use crate::api::{Failure, Named, Reply};
 use crate::request::{Id, PageContext};
 use crate::view::{Block, Button, Cell, Field, Form, Link, Page, Panel, Table, Tone, sentence};
 
-const CHANGED: &str =
-    "Late data or a recomputation has changed its period, so it no longer agrees with the history.";
+const CHANGED: &str = "Its period's totals have changed, by late data, a correction, a recomputation or an upgrade, so it no longer agrees with the history.";
 
 pub async fn content(Id(id): Id, context: PageContext) -> Reply<Response> {
     context.api.send(Method::GET, &format!("reports/{id}/content"), Body::empty()).await
@@ -36,7 +35,7 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
             }
             Some("retry") => api.post_command(&format!("{path}/retry"), &()).await,
             Some("delete") => {
-                api.delete(&path).await.and(Err(Failure::Redirect("/reports?done=1".into())))
+                api.delete(&path).await.and(Err(context.redirect_done("/reports", ())))
             }
             _ => Err(Failure::no_such_action()),
         }

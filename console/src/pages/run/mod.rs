@@ -13,8 +13,9 @@ use uuid::Uuid;
 use crate::api::{Group, Reply, split_refusal};
 use crate::pages::reports;
 use crate::pages::shared::balance;
+use crate::pages::shared::range::with_range;
 use crate::request::{Id, PageContext};
-use crate::view::{Badge, Block, Button, Cell, Page, Panel, Table};
+use crate::view::{Badge, Block, Button, Cell, Page, Panel, Table, reworded};
 
 /// A run with its unit, unless it is a manual run or the unit was deleted.
 pub struct LoadedRun {
@@ -35,12 +36,17 @@ impl LoadedRun {
     pub fn page(&self, context: &PageContext, panels: Vec<Panel>) -> Page {
         let run = &self.run;
         let zone = self.group.as_ref().map_or(Zone::named(None), Group::zone);
-        let what_if = run.efficiency.map(|_| ("What if", format!("/runs/{}/what-if", run.id)));
-        let unit = self.group.as_ref().map(|group| ("‹ The unit", group.page("")));
+        let what_if = run
+            .efficiency
+            .map(|_| ("What if", with_range(context, &format!("/runs/{}/what-if", run.id))));
+        let unit =
+            self.group.as_ref().map(|group| ("‹ The unit", with_range(context, &group.page(""))));
         let batch =
             run.batch.as_ref().map(|batch| format!(", in batch {batch}")).unwrap_or_default();
-        let tabs =
-            unit.into_iter().chain([("This run", format!("/runs/{}", run.id))]).chain(what_if);
+        let tabs = unit
+            .into_iter()
+            .chain([("This run", with_range(context, &format!("/runs/{}", run.id)))])
+            .chain(what_if);
         let subtitle = format!("The run of {}, {}{batch}", zone.time(run.timestamp), zone.name());
         Page::new(context, self.group.as_ref().map_or("A run", |group| &group.name), panels)
             .with_badges(vec![Badge::of_status(run.status)])
@@ -66,7 +72,7 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
     let sheet = Block::button(Button::new("Make a calculation sheet", "sheet", id));
     let sheet = context.can(Role::Engineer).then_some(sheet);
     let mut panels = vec![
-        Panel::new("", [figures]).and(balance::warning_notes(report)).and(sheet),
+        Panel::new("", [figures]).and(balance::warning_notes(report, units)).and(sheet),
         Panel::new("Where the heat goes", [balance::diagram(report, units)]).half(),
         Panel::new("Balance", [balance::table(report, units)]).half(),
     ];
@@ -100,7 +106,8 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
         run.physics_version
     );
     let inputs = Table::new(["Input", "Value"], inputs).or_empty_text("It has none.");
-    let method = [Block::Text(basis), Block::List(report.assumptions.clone()), source];
+    let assumptions = report.assumptions.iter().map(|assumption| reworded(assumption, units));
+    let method = [Block::Text(basis), Block::List(assumptions.collect()), source];
     panels.push(Panel::new("Inputs", [inputs]).half());
     panels.push(Panel::new("Method and assumptions", method).half());
     Ok(loaded.page(&context, panels))

@@ -7,9 +7,9 @@ use serde_json::json;
 use thermo::insight::Yearly;
 
 use super::LoadedRun;
-use crate::api::Reply;
+use crate::api::{Failure, Reply};
 use crate::forms::constants::{self, Constants, Purpose, REMOVE_INPUT};
-use crate::pages::shared::balance;
+use crate::pages::shared::{balance, range};
 use crate::request::{Id, PageContext};
 use crate::view::{Block, Cell, Field, Figure, Form, Page, Panel, Table};
 
@@ -22,7 +22,15 @@ fn compared(
 ) -> [Cell; 4] {
     let cell = |value: Option<f64>| Cell::Number(value.map_or(MISSING.to_owned(), show));
     let difference = before.zip(after).map(|(before, after)| after - before);
-    [Cell::text(label), cell(before), cell(after), cell(difference)]
+    let sign =
+        if difference.is_some_and(|difference| difference > 0.0 && show(difference) != show(0.0)) {
+            "+"
+        } else {
+            ""
+        };
+    let difference =
+        difference.map_or(MISSING.to_owned(), |difference| format!("{sign}{}", show(difference)));
+    [Cell::text(label), cell(before), cell(after), Cell::Number(difference)]
 }
 
 fn headline(what_if: &WhatIf, units: Units) -> Panel {
@@ -30,14 +38,30 @@ fn headline(what_if: &WhatIf, units: Units) -> Panel {
     let from = format!("From {}", percent(before.result.efficiency));
     let mut figures = vec![Figure::new("Efficiency", percent(after.result.efficiency), from)];
     if let Some(saved) = &what_if.saved {
-        let (word, sign) = if saved.kwh() < 0.0 { ("More", -1.0) } else { ("Saved", 1.0) };
-        let hours = format!("At {} h", number(what_if.hours_per_year.unwrap_or_default().round()));
-        let cost = money(saved.cost.map(|cost| sign * cost), what_if.currency.as_deref());
-        let hint = if saved.cost.is_none() { "Set prices under Settings" } else { "" };
+        // Each may go its own way, such as when electricity replaces fuel.
+        let figure =
+            |what: &str, saving: Option<f64>, shown: &dyn Fn(Option<f64>) -> String, note: &str| {
+                let label = if saving.is_some_and(|saving| saving < 0.0) {
+                    format!("{what} rises by")
+                } else {
+                    format!("{what} falls by")
+                };
+                Figure::new(label, shown(saving.map(f64::abs)), note)
+            };
+        let hours = format!(
+            "In a year of {} h",
+            number(what_if.hours_per_year.unwrap_or_default().round())
+        );
+        let hint = if saved.cost.is_none() { "Set prices under Settings" } else { "In a year" };
         figures.extend([
-            Figure::new(format!("{word} in a year"), units.energy(sign * saved.kwh()), hours),
-            Figure::new("In money", cost, hint),
-            Figure::new("In fossil CO₂", units.tons(saved.co2_kg.map(|kg| sign * kg)), ""),
+            figure(
+                "Energy",
+                Some(saved.kwh()),
+                &|kwh| units.energy(kwh.unwrap_or_default()),
+                &hours,
+            ),
+            figure("Cost", saved.cost, &|cost| money(cost, what_if.currency.as_deref()), hint),
+            figure("Fossil CO₂", saved.co2_kg, &|kilograms| units.tons(kilograms), "In a year"),
         ]);
     }
     let old = &before.inputs.0;
@@ -52,9 +76,9 @@ fn headline(what_if: &WhatIf, units: Units) -> Panel {
         format!("{}: from {from} to {to}{reason}", input_label(name))
     });
     Panel::new("", [Block::Figures(figures)])
-        .and(balance::doubts(&what_if.doubts))
+        .and(balance::doubts(&what_if.doubts, units))
         .and([Block::List(changes.collect())])
-        .and(balance::warning_notes(&after.result))
+        .and(balance::warning_notes(&after.result, units))
 }
 
 fn balances(what_if: &WhatIf, units: Units) -> Block {
@@ -108,12 +132,15 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
         purpose: Purpose::Changes,
     };
     let hours = Field::number("hoursPerYear", "Hours a year").hint("As measured");
-    let form = Form::new("", "Compare", [hours]).and(inputs.fieldsets());
+    let form = Form::new("", "Compare", range::hidden_fields(&context).chain([hours]))
+        .and(inputs.fieldsets());
     let outcome = async {
         let typed = form.read(&context.query)?;
         let parameters = constants::parameters(&typed)?;
         if parameters.is_empty() {
-            return Ok(None);
+            let cause = "change an input below too, since the hours alone change nothing";
+            let is_sent = context.query.0.contains_key("hoursPerYear");
+            return if is_sent { Err(Failure::invalid("hoursPerYear", cause)) } else { Ok(None) };
         }
         let request = json!({"parameters": parameters, "hoursPerYear": typed["hoursPerYear"]});
         context.api.post(&format!("runs/{id}/what-if"), &request).await

@@ -3,11 +3,12 @@
 use contracts::{Role, Timestamp};
 use notation::{age, api_name};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::api::{Api, Created, Failure, Reply};
-use crate::request::PageContext;
+use crate::pages::shared::dispatch;
+use crate::request::{Notice, PageContext};
 use crate::view::{Block, Button, Cell, Field, Form, Page, Panel, Table};
 
 const ROLES: [&str; 3] = ["viewer", "engineer", "admin"];
@@ -24,6 +25,7 @@ struct Member {
 #[serde(rename_all = "camelCase")]
 struct Invitation {
     id: Uuid,
+    workspace_id: Option<contracts::WorkspaceId>,
     email: Option<String>,
     role: Option<Role>,
     expires_at: Timestamp,
@@ -52,52 +54,74 @@ fn member_row(api: &Api, member: Member, can_change: bool) -> [Cell; 3] {
     [who, Cell::Text(api_name(member.role)), buttons]
 }
 
+/// Invites someone, and says whether a mail is on its way.
+pub async fn send_invitation(api: &Api, draft: &Value) -> Reply<Notice> {
+    let obstacle = dispatch::obstacle(api, "mail").await?;
+    let link = api.post::<Created>("invitations", draft).await?.secret;
+    let notice = match (obstacle, &link) {
+        (None, _) => Notice::done("The invitation is being mailed."),
+        (Some(cause), Some(_)) => {
+            Notice::warning(format!("No mail was sent, so hand over the link below. {cause}"))
+        }
+        (Some(cause), None) => {
+            Notice::warning(format!("The invitation is saved, but no mail was sent. {cause}"))
+        }
+    };
+    Ok(notice.with_secret("The invitation's link. It is shown only this once.", link))
+}
+
 pub async fn page(context: PageContext) -> Reply<Page> {
     let api = &context.api;
     let role = || Field::words("role", "Role", &ROLES);
     let email = Field::email("email", "Email address").required();
     let invite = Form::inline("invite", "Invite", [email, role()]);
     let issue = Form::inline("issue", "Make a token", [Field::name(), role()]);
-    let mut panels = Vec::new();
-    if let Some(action) = context.action() {
-        let outcome = async {
-            let typed = &context.form;
-            let removed = match action {
-                "invite" => return api.post::<Created>("invitations", &invite.read(typed)?).await,
-                "issue" => return api.post("tokens", &issue.read(typed)?).await,
-                role if ROLES.contains(&role) => {
-                    let path = format!("members/{}", typed.id()?);
-                    api.put(&path, &json!({"role": role})).await?;
-                    return Err(context.redirect_done());
-                }
-                "remove" => "members",
-                "withdraw" => "invitations",
-                "revoke" => "tokens",
-                _ => return Err(Failure::no_such_action()),
-            };
-            context.delete_item(removed).await.and(Err(context.redirect_done()))
-        }
-        .await;
-        if let Some(created) = context.catch_refusal(outcome)? {
-            let caption = match action {
-                "invite" => {
-                    "The invitation's link. It is mailed if there is a shared mail channel; otherwise hand it over."
-                }
-                _ => "The token. It is shown only this once, and ends if you leave the workspace.",
-            };
-            let secret = created.secret.ok_or_else(|| context.redirect_done())?;
-            panels.push(Panel::new("", [Block::Copy(caption.into(), secret)]));
-        }
-    }
-
     let is_admin = context.can(Role::Admin);
-    let members = context.list_with_buttons(Role::Admin, "members", "members").await?;
+    let members: Vec<Member> = context.list_with_buttons(Role::Admin, "members", "members").await?;
+    let change = async {
+        let typed = &context.form;
+        let done = match typed.get("do") {
+            "invite" => {
+                let address = typed.get("email").to_lowercase();
+                if let Some(member) =
+                    members.iter().find(|member| member.email.as_ref() == Some(&address))
+                {
+                    let cause = format!(
+                        "this is a member already, as {}; change the role in the list of members",
+                        api_name(member.role)
+                    );
+                    return Err(Failure::invalid("email", cause));
+                }
+                return send_invitation(api, &invite.read(typed)?).await;
+            }
+            "issue" => {
+                let token: Created = api.post("tokens", &issue.read(typed)?).await?;
+                let caption =
+                    "The token. It is shown only this once, and ends if you leave the workspace.";
+                return Ok(Notice::from(()).with_secret(caption, token.secret));
+            }
+            role if ROLES.contains(&role) => {
+                api.put(&format!("members/{}", typed.id()?), &json!({"role": role})).await
+            }
+            "remove" => context.delete_item("members").await,
+            "withdraw" => context.delete_item("invitations").await,
+            "revoke" => context.delete_item("tokens").await,
+            _ => Err(Failure::no_such_action()),
+        };
+        done.map(Notice::from)
+    };
+    context.handle_action(change).await?;
+
+    let mut panels = Vec::new();
     let rows = members.into_iter().map(|member| member_row(api, member, is_admin));
     let members = Table::new(["Member", "Role", ""], rows);
     let roles = "A viewer reads. An engineer also sets units up and works with alerts. An admin also manages members, tokens and channels.";
     panels.push(Panel::new("Members", [Block::Table(members), Block::text(roles)]));
     if is_admin {
-        let invitations = api.all::<Invitation>("invitations").await?.into_iter().map(|one| {
+        // An instance administrator is given the invitations and tokens of every workspace.
+        let workspace = Some(context.workspace()?.id);
+        let invitations = api.all::<Invitation>("invitations").await?.into_iter();
+        let invitations = invitations.filter(|one| one.workspace_id == workspace).map(|one| {
             [
                 Cell::optional(one.email),
                 Cell::Text(api_name(one.role)),
@@ -106,8 +130,6 @@ pub async fn page(context: PageContext) -> Reply<Page> {
             ]
         });
         let tokens = api.all_with_etags::<Token>("tokens", "tokens").await?;
-        // An instance administrator is given the tokens of every workspace.
-        let workspace = context.workspace.as_ref().map(|workspace| workspace.id);
         let own = tokens.into_iter().filter(|token| Some(token.workspace_id) == workspace);
         let tokens = own.map(|token| {
             let revoke = Button::new("Revoke", "revoke", token.id)

@@ -3,15 +3,22 @@
 use contracts::Role;
 use serde_json::Value;
 
-use crate::api::{Named, Reply};
+use crate::api::{Group, Named, Reply};
 use crate::request::PageContext;
 use crate::view::{Block, Field, Fieldset, Form, Page, Panel};
 
 pub async fn page(context: PageContext) -> Reply<Page> {
-    let (prices, datasets): (Value, Vec<Named>) =
-        tokio::try_join!(context.api.get("prices"), context.api.all("datasets"))?;
+    let api = &context.api;
+    let (prices, datasets, groups): (Value, Vec<Named>, Vec<Group>) =
+        tokio::try_join!(api.get("prices"), api.all("datasets"), api.all("groups"))?;
     let own_fuels = datasets.iter().map(|Named { id, name }| {
-        Field::number(format!("fuelPerKwhByDataset.{id}"), name).hint("As above")
+        let users = Vec::from_iter(Group::using(&groups, (*id).into()));
+        let (label, help) = match users.len() {
+            0 => (name.clone(), "No unit uses this dataset."),
+            1 => (users[0].name.clone(), ""),
+            _ => (Group::names(users.into_iter()), "These share a dataset, and so one price. Under a unit's Set-up, give it a copy of its own."),
+        };
+        Field::number(format!("fuelPerKwhByDataset.{id}"), label).hint("As above").help(help)
     });
     let has_own = prices["fuelPerKwhByDataset"].as_object().is_some_and(|own| !own.is_empty());
     let fields = [

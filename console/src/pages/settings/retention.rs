@@ -97,8 +97,7 @@ async fn confirmation(context: &PageContext, workspace: &Workspace, path: &str) 
 }
 
 pub async fn page(context: PageContext) -> Reply<Page> {
-    let membership = context.workspace.as_ref();
-    let id = membership.ok_or_else(|| Failure::missing("you are in no workspace"))?.id;
+    let id = context.workspace()?.id;
     let path = format!("workspaces/{id}");
     let workspace: Workspace = context.api.get(&path).await?;
     // Only admins may read it, so it is also what keeps others off this page.
@@ -106,7 +105,7 @@ pub async fn page(context: PageContext) -> Reply<Page> {
     let change = async {
         let days = parse_days(context.form.get(DAYS))?;
         context.api.put(&path, &json!({"name": workspace.name, DAYS: days})).await?;
-        Err(Failure::Redirect("/retention?done=1".into()))
+        Reply::<()>::Err(context.redirect_done("/retention", ()))
     };
     context.handle_action(change).await?;
 

@@ -2,10 +2,10 @@
 
 use domain::Run;
 use notation::{Line, Units, input_labels, lines, percent};
-use thermo::{Quantity, Report, Status, Warning};
+use thermo::{Method, Quantity, Report, Status, Warning};
 
 use crate::charts::sankey;
-use crate::view::{Block, Cell, Figure, Table, Tone, sentence};
+use crate::view::{Block, Cell, Figure, Table, Tone, reworded};
 
 pub const WINDOW_LABEL: &str = "Efficiency over the last hour or cycles";
 /// How far a moment's efficiency may be from its window's, and still be typical of the unit.
@@ -65,7 +65,12 @@ fn moment_figures(report: &Report, interval: Option<f64>, units: Units) -> Vec<F
         Some(Figure::new("Efficiency", percent(report.efficiency), note)),
         ratio("On the lower heating value", report.efficiency_lhv),
         ratio("Combustion efficiency", report.combustion_efficiency),
-        amount("Fuel", Quantity::MassFlow, report.fuel_flow),
+        amount("Fuel", Quantity::MassFlow, report.fuel_flow).map(|fuel| match report.method {
+            Some(Method::Losses) => {
+                Figure { note: "Inferred from the losses, not measured".into(), ..fuel }
+            }
+            _ => fuel,
+        }),
         report.excess_air.map(|share| Figure::new("Excess air", percent(share / 100.0), "")),
         amount("Water evaporated", Quantity::MassFlow, report.evaporated_water),
         amount("Heat for that water", Quantity::HeatingValue, report.specific_energy),
@@ -74,19 +79,19 @@ fn moment_figures(report: &Report, interval: Option<f64>, units: Units) -> Vec<F
 }
 
 /// A note for the missing inputs, and one for each warning.
-pub fn warning_notes(report: &Report) -> impl Iterator<Item = Block> {
+pub fn warning_notes(report: &Report, units: Units) -> impl Iterator<Item = Block> {
     let missing = (!report.missing.is_empty()).then(|| {
         format!("It lacks a constant or a fresh value for: {}.", input_labels(&report.missing))
     });
     let stored_heat = Warning::StoredHeat.to_string();
     let warnings = report.warnings.iter().map(move |warning| {
         let tone = if *warning == stored_heat { Tone::Plain } else { Tone::Warning };
-        Block::Note(tone, sentence(warning))
+        Block::Note(tone, reworded(warning, units))
     });
     missing.map(|text| Block::Note(Tone::Warning, text)).into_iter().chain(warnings)
 }
 
 /// A note for each reason why a sum of money may be wrong.
-pub fn doubts(doubts: &[String]) -> impl Iterator<Item = Block> {
-    doubts.iter().map(|doubt| Block::Note(Tone::Warning, sentence(doubt)))
+pub fn doubts(doubts: &[String], units: Units) -> impl Iterator<Item = Block> {
+    doubts.iter().map(move |doubt| Block::Note(Tone::Warning, reworded(doubt, units)))
 }

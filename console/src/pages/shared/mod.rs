@@ -3,6 +3,8 @@
 pub mod balance;
 pub mod comments;
 pub mod corrections;
+pub mod dispatch;
+pub mod range;
 
 use contracts::Role;
 
@@ -30,15 +32,31 @@ impl Page {
             ("Who is told", "/notifications"),
             ("Channels", "/channels"),
             ("Delivery log", "/deliveries"),
+            ("Own events", "/events"),
         ];
         self.with_tabs(request, tabs)
     }
 
     pub fn with_settings_tabs(self, context: &PageContext) -> Self {
         let members = if context.can(Role::Admin) { "Members and tokens" } else { "Members" };
-        let retention = context.can(Role::Admin).then_some(("Retention", "/retention"));
-        let operations = context.me.instance_admin.then_some(("Operations", "/operations"));
-        let tabs = [("Prices", "/prices"), (members, "/members")];
-        self.with_tabs(context, tabs.into_iter().chain(retention).chain(operations))
+        let is_admin = context.can(Role::Admin);
+        let is_operator = context.me.instance_admin;
+        let tabs = [
+            ("Prices", "/prices", true),
+            (members, "/members", true),
+            ("Retention", "/retention", is_admin),
+            ("Audit log", "/audit", is_admin),
+            (
+                if is_operator { "Workspaces" } else { "Workspace" },
+                "/workspaces",
+                is_admin || is_operator,
+            ),
+            ("Users", "/users", is_operator),
+            ("Operations", "/operations", is_operator),
+        ];
+        self.with_tabs(
+            context,
+            tabs.into_iter().filter_map(|(text, href, is_shown)| is_shown.then_some((text, href))),
+        )
     }
 }

@@ -1,20 +1,22 @@
-//! The Devices tab: a unit's devices and their tokens.
+//! The Devices tab: a unit's devices, their tokens, and the keys that they send.
 
 use contracts::{FILE_SENSOR_TYPE, Timestamp};
+use domain::Dataset;
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::json;
+use thermo::{CalculationType, Input, InputSet};
 use uuid::Uuid;
 
-use super::Unit;
+use super::{Unit, keys};
 use crate::api::{Created, Failure, Group, Reply};
-use crate::request::{Id, PageContext};
+use crate::request::{Id, Notice, PageContext};
 use crate::view::{Block, Button, Cell, Field, Form, Page, Panel, Table};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Device {
     pub id: Uuid,
-    name: String,
+    pub name: String,
     sensor_type: Option<String>,
     created_at: Timestamp,
 }
@@ -25,42 +27,111 @@ impl Device {
     }
 }
 
-/// A `curl` command for the device. Its values are null, so trying it stores no made-up figure.
-fn curl_example(url: &str, group: &Group, token: &str) -> String {
-    let keys = group.bindings.iter().flat_map(|(input, binding)| binding.keys(input));
-    let mut values: Map<_, _> = keys.map(|key| (key, Value::Null)).collect();
-    values.insert("hello".into(), json!(1));
-    let body = json!({"values": values}).to_string().replace('\'', r"'\''");
-    format!("curl {url} -H 'Authorization: Bearer {token}' -d '{body}'")
+/// The inputs that plants usually measure.
+fn usually_measured(unit_type: CalculationType) -> impl Iterator<Item = Input> {
+    use Input::*;
+    let source: &[Input] = match unit_type {
+        CalculationType::ElectricKiln => &[ElectricPower],
+        _ => &[FuelFlow, ExhaustTemp, ExhaustO2],
+    };
+    let load = [
+        WetFeed,
+        MoistureIn,
+        MoistureOut,
+        MaterialTempOut,
+        SteamFlow,
+        SteamPressure,
+        FeedwaterTemp,
+    ];
+    source
+        .iter()
+        .copied()
+        .chain(load)
+        .filter(move |input| InputSet::taken_by(unit_type).contains(*input))
+}
+
+/// How to try a new token. Neither line stores a made-up figure.
+fn instructions(
+    context: &PageContext,
+    group: &Group,
+    dataset: Option<&Dataset>,
+    token: &str,
+) -> Panel {
+    let mut keys =
+        Vec::from_iter(group.bindings.iter().flat_map(|(input, binding)| binding.keys(input)));
+    if let Some(dataset) = dataset.filter(|_| keys.is_empty()) {
+        let inputs = Vec::from_iter(
+            usually_measured(dataset.calculation_type).map(|input| input.name().to_owned()),
+        );
+        keys.extend(
+            inputs.iter().filter(|name| !dataset.parameters.0.contains_key(*name)).cloned(),
+        );
+        if keys.is_empty() {
+            keys = inputs;
+        }
+    }
+    let values = Vec::from_iter(keys.iter().map(|key| format!("{}: NUMBER", json!(key))));
+    let body = format!(r#"{{"values": {{{}}}}}"#, values.join(", ")).replace('\'', r"'\''");
+    let curl =
+        |path| format!("curl {} -H 'Authorization: Bearer {token}'", context.public_url.at(path));
+    Panel::new(
+        "Connect the device",
+        [
+            Block::Copy(
+                "A line that checks the connection, and stores nothing.".into(),
+                curl("/api/v1/telemetry/setup"),
+            ),
+            Block::Copy(
+                "A line that sends a reading, once you have put your values in place of NUMBER."
+                    .into(),
+                format!("{} -d '{body}'", curl("/api/v1/telemetry")),
+            ),
+            Block::text(
+                "The same token works for InfluxDB clients at /write and /api/v2/write, and for ThingsBoard devices at /api/v1/TOKEN/telemetry.",
+            ),
+        ],
+    )
+}
+
+fn with_token(text: &str, device: Created) -> Notice {
+    Notice::done(text).with_secret("Its token. It is shown only this once.", device.secret)
 }
 
 pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
     let unit = Unit::load(&context, id).await?;
     let group = &unit.group;
     let api = &context.api;
-    let form = Form::inline("add", "Add a device", [Field::name().hint("PLC")]);
-    let mut panels = Vec::new();
-    if let Some(action) = context.action() {
-        let outcome: Reply<Created> = async {
-            match action {
-                "add" => api.post(&group.path("/devices"), &form.read(&context.form)?).await,
-                "renew" => api.post(&format!("devices/{}/token", context.form.id()?), &()).await,
-                "delete" => context.delete_item("devices").await.and(Err(context.redirect_done())),
-                _ => Err(Failure::no_such_action()),
-            }
-        }
-        .await;
-        if let Some(token) = context.catch_refusal(outcome)?.and_then(|device| device.secret) {
-            let line = curl_example(&context.public_url.at("/api/v1/telemetry"), group, &token);
-            panels.push(Panel::new("Connect the device", [
-                Block::Copy("Its token. It is shown only this once.".into(), token),
-                Block::Copy("A line to try it with. Put your numbers in place of null; as it stands it only says hello.".into(), line),
-                Block::text("The same token works for InfluxDB clients at /write and /api/v2/write, and for ThingsBoard devices at /api/v1/TOKEN/telemetry."),
-            ]));
-        }
-    }
     let devices: Vec<Device> = api.all_with_etags(&group.path("/devices"), "devices").await?;
-    let rows = devices.into_iter().map(|device| {
+    let add = Form::inline("add", "Add a device", [Field::name().hint("PLC")]);
+    let edited = devices.iter().find(|device| device.id.to_string() == context.query.get("edit"));
+    let change = async {
+        match (context.form.get("do"), edited) {
+            ("add", _) => Ok(with_token(
+                "The device is added.",
+                api.post(&group.path("/devices"), &add.read(&context.form)?).await?,
+            )),
+            ("renew", _) => Ok(with_token(
+                "The old token no longer works.",
+                api.post(&format!("devices/{}/token", context.form.id()?), &()).await?,
+            )),
+            ("rename", Some(device)) => {
+                let draft =
+                    json!({"name": context.form.get("name"), "sensorType": device.sensor_type});
+                api.put(&format!("devices/{}", device.id), &draft).await.map(Notice::from)
+            }
+            ("delete", _) => context.delete_item("devices").await.map(Notice::from),
+            (keys::BIND, _) => keys::bind(&context, group).await,
+            _ => Err(Failure::no_such_action()),
+        }
+    };
+    context.handle_action(change).await?;
+
+    let dataset = group.dataset(api).await?;
+    let token = context.notice.as_ref().and_then(|notice| notice.secret.as_ref());
+    let mut panels = Vec::from_iter(
+        token.map(|(_, token)| instructions(&context, group, dataset.as_ref(), token)),
+    );
+    let rows = devices.iter().map(|device| {
         let buttons = vec![
             Button::new("New token", "renew", device.id)
                 .confirming("Its present token stops working. Go on?"),
@@ -69,13 +140,23 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
                 .confirming("Delete this device? Its token stops working."),
         ];
         [
-            Cell::Text(device.name),
-            Cell::optional(device.sensor_type),
+            Cell::text(&device.name),
+            Cell::optional(device.sensor_type.as_ref()),
             Cell::Text(group.zone().date(device.created_at)),
+            Cell::Link("Rename".into(), context.url_with(&[("edit", &device.id.to_string())])),
             Cell::Buttons(buttons),
         ]
     });
-    let table = Table::new(["Name", "Type", "Added", ""], rows).or_empty_text("A device is whatever sends this unit's readings: a PLC, a gateway or a script. Each gets a token of its own.");
-    panels.push(Panel::new("Devices", [table, form.into_block(&context)]));
+    let table = Table::new(["Name", "Type", "Added", "", ""], rows).or_empty_text("A device is whatever sends this unit's readings: a PLC, a gateway or a script. Each gets a token of its own.");
+    let form = match edited {
+        Some(device) => {
+            Form::inline("rename", "Rename the device", [Field::name().prefill(&device.name)])
+                .into_edit_block(&context, &format!("devices/{}", device.id))
+        }
+        None => add.into_block(&context),
+    };
+    panels.push(Panel::new("Devices", [table, form]));
+    panels
+        .push(keys::panel(&context, group, dataset.map(|dataset| dataset.calculation_type)).await?);
     Ok(unit.page(&context, panels))
 }

@@ -1,8 +1,10 @@
 //! The tabs of one unit.
 
+mod copy;
 pub mod devices;
 pub mod drift;
 pub mod import;
+mod keys;
 pub mod overview;
 pub mod quality;
 mod recompute;
@@ -16,6 +18,7 @@ use notation::{age, type_label};
 use uuid::Uuid;
 
 use crate::api::{Alert, Group, Reply};
+use crate::pages::shared::range::with_range;
 use crate::request::PageContext;
 use crate::view::{Badge, Block, Link, Page, Panel, Tone};
 
@@ -74,17 +77,24 @@ impl Unit {
             let age = age(run.timestamp, context.now);
             format!("{} · last run {age} · ", type_label(run.calculation_type))
         });
+        let address = |tab: &str| match tab {
+            "" | "/runs" => with_range(context, &group.page(tab)),
+            _ => group.page(tab),
+        };
         let tabs = TABS.iter().filter(|(.., role)| context.can(*role));
         Page::new(context, &group.name, panels)
             .with_badges(self.badges(context.now))
             .with_subtitle(format!("{}times in {}", last.unwrap_or_default(), group.zone().name()))
-            .with_tabs(context, tabs.map(|(text, tab, _)| (*text, group.page(tab))))
+            .with_tabs(context, tabs.map(|(text, tab, _)| (*text, address(tab))))
     }
 
-    fn without_runs(&self, context: &PageContext) -> Page {
+    fn without_runs(&self, context: &PageContext, more: Option<Panel>) -> Page {
         let link = Link::new("Import a file", self.group.page("/import"));
         let link = context.can(Role::Engineer).then_some(link);
         let text = "This unit has no runs yet. They appear here as soon as a file is imported or a device sends.";
-        self.page(context, [Panel::new("", [Block::Empty(text.into(), link)]).live()])
+        self.page(
+            context,
+            [Panel::new("", [Block::Empty(text.into(), link)]).live()].into_iter().chain(more),
+        )
     }
 }

@@ -10,44 +10,10 @@ use super::Unit;
 use crate::api::{Alert, Group, Reply, with_query};
 use crate::charts;
 use crate::pages::shared::corrections::Corrections;
+use crate::pages::shared::range::{ChosenRange, with_range};
 use crate::pages::shared::{balance, comments};
 use crate::request::{Id, PageContext};
-use crate::view::{Badge, Block, Chart, Figure, Link, Page, Panel};
-
-const DAY: i32 = 86_400;
-const DEFAULT_RANGE: &str = "day";
-const RANGES: [(&str, &str, Option<i32>); 7] = [
-    ("15m", "15 min", Some(900)),
-    ("hour", "Hour", Some(3600)),
-    ("day", "Day", Some(DAY)),
-    ("week", "Week", Some(7 * DAY)),
-    ("month", "Month", Some(30 * DAY)),
-    ("year", "Year", Some(365 * DAY)),
-    ("all", "All", None),
-];
-
-fn chosen_range(context: &PageContext) -> &str {
-    match context.query.get("range") {
-        "" if context.query.get("from").is_empty() => DEFAULT_RANGE,
-        range => range,
-    }
-}
-
-/// The range to show. A named one ends now or, if it would then be empty, with the last run.
-fn bounds(context: &PageContext, group: &Group, latest: &Run) -> Reply<[Option<Timestamp>; 2]> {
-    let Some((.., Some(seconds))) = RANGES.iter().find(|(name, ..)| *name == chosen_range(context))
-    else {
-        let time = |name| context.query.time(name, &group.zone());
-        return Ok([time("from")?, time("to")?]);
-    };
-    let is_recent = latest.timestamp > context.now.minus_seconds(*seconds);
-    let end = if is_recent {
-        context.now
-    } else {
-        group.holds_until(latest).min(latest.timestamp.plus_seconds(seconds / 2)).min(context.now)
-    };
-    Ok([Some(end.minus_seconds(*seconds)), Some(end)])
-}
+use crate::view::{Badge, Block, Figure, Link, Page, Panel, RANGE};
 
 fn ratios(figures: &Figures) -> Block {
     let efficiency = percent(figures.efficiency);
@@ -100,13 +66,19 @@ fn trend_blocks(
         .or(further.first());
     let label = shown.map(|(_, metric)| metric.label()).unwrap_or_default();
     let figure = shown.map(|(key, metric)| (key.as_str(), label.as_str(), metric.quantity()));
-    let chart = charts::trend(trend, figure, &corrections.marks(), &group.zone(), context.units);
+    let chart = charts::trend(
+        trend,
+        figure,
+        &corrections.marks(),
+        (&group.zone(), group.page("/run")),
+        context.units,
+    );
     let choice = |(key, metric): &(String, Metric)| {
         Link::new(metric.label(), context.url_with(&[("show", key)]))
             .current_if(metric.label() == label)
     };
     let mut blocks = vec![
-        Block::Chart(Chart { opens: Some(group.page("/run")), ..chart }),
+        Block::Chart(chart),
         Block::Links(further.iter().map(choice).collect()),
         Block::text(
             "Drag across the chart to zoom, and click it to open that run. A band shows the least and the most within a step.",
@@ -138,13 +110,17 @@ fn exports(group: &Group, range: &Range<Timestamp>) -> Block {
 
 fn balance_panels(context: &PageContext, unit: &Unit, run: &Run) -> [Panel; 3] {
     let alerts = unit.firing.iter().map(|Alert { facts, .. }| {
-        let text = format!("{}: {}", facts.rule_name, facts.summary);
+        let text = format!("{}: {}", facts.rule_name, context.units.reword(&facts.summary));
         Block::Note(Badge::of_severity(facts.severity).0, text)
     });
     let figures = balance::live_figures(run, context.units);
-    let mut links = vec![Link::new("Open this run", format!("/runs/{}", run.id))];
-    links
-        .extend(run.efficiency.map(|_| Link::new("What if…", format!("/runs/{}/what-if", run.id))));
+    let mut links =
+        vec![Link::new("Open this run", with_range(context, &format!("/runs/{}", run.id)))];
+    links.extend(
+        run.efficiency.map(|_| {
+            Link::new("What if…", with_range(context, &format!("/runs/{}/what-if", run.id)))
+        }),
+    );
     if !unit.doubted_sensors.is_empty() {
         links.push(Link::new("Its doubted sensors", unit.group.page("/quality")));
     }
@@ -152,7 +128,10 @@ fn balance_panels(context: &PageContext, unit: &Unit, run: &Run) -> [Panel; 3] {
     let title = format!("Where the heat goes, at {}", unit.group.zone().time(run.timestamp));
     let table = balance::table(&run.result, context.units);
     [
-        Panel::new("", alerts).and([figures]).and(balance::warning_notes(&run.result)).live(),
+        Panel::new("", alerts)
+            .and([figures])
+            .and(balance::warning_notes(&run.result, context.units))
+            .live(),
         Panel::new(title, [balance::diagram(&run.result, context.units)]).half().live(),
         Panel::new("Balance", [table, Block::Links(links)]).half().live(),
     ]
@@ -164,30 +143,27 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
         comments::follow_button(&context, "groupId", id, "Mail me its alerts").await?;
     let group = &unit.group;
     let api = &context.api;
-    let Some(latest) = &unit.latest else { return Ok(unit.without_runs(&context)) };
+    let follow = Panel::new("Follow this unit", [follow_button]).half();
+    let Some(latest) = &unit.latest else { return Ok(unit.without_runs(&context, Some(follow))) };
 
-    let [from, to] = bounds(&context, group, latest)?;
-    let [from, to] = [from, to].map(|at| at.map(|at| at.to_string()).unwrap_or_default());
-    let trend = with_query(&group.path("/trend"), [("from", &from), ("to", &to)]);
-    let summary =
-        with_query(&group.path("/summary"), [("from", &*from), ("to", &*to), ("bucket", "day")]);
+    let range = ChosenRange::of(&context, group, latest, "day")?;
+    let trend = with_query(&group.path("/trend"), RANGE.query(range.bounds));
+    let summary = with_query(
+        &group.path("/summary"),
+        RANGE.query(range.bounds).chain([("bucket", "day".into())]),
+    );
     let (trend, summary): (Trend, Summary) = tokio::try_join!(api.get(&trend), api.get(&summary))?;
     let corrections = Corrections::within(api, group, trend.from..trend.to).await?;
 
-    let choice = |(name, text, _): &(&str, &str, _)| {
-        Link::new(*text, context.url_with(&[("range", name), ("from", ""), ("to", "")]))
-            .current_if(*name == chosen_range(&context))
-    };
-    let ranges = Block::Links(RANGES.iter().map(choice).collect());
-    let totals = [ranges, ratios(&summary.figures), energies(&summary.figures, context.units)];
+    let totals = [ratios(&summary.figures), energies(&summary.figures, context.units)];
     let over_time = trend_blocks(&context, group, &trend, &corrections);
     let losses = charts::losses(&summary.buckets, &group.zone(), context.units)
         .map_or(Block::empty("No losses are known in this range."), Block::Chart);
     let panels = balance_panels(&context, &unit, latest).into_iter().chain([
-        Panel::new("Over time", totals).and(over_time).live(),
-        Panel::new("Losses by day", [losses]).live(),
+        Panel::new("Over time", range.picker(&context, group)).and(totals).and(over_time).live(),
+        Panel::new("Losses by day", [losses, Block::text("Click a bar to open its day.")]).live(),
         Panel::new("Export this range", [exports(group, &(trend.from..trend.to))]).half().live(),
-        Panel::new("Follow this unit", [follow_button]).half(),
+        follow,
     ]);
     Ok(unit.page(&context, panels))
 }

@@ -1,12 +1,13 @@
-//! Starts a recomputation, and asks first if good runs would become incomplete or implausible.
+//! Starts a recomputation, asks first if good runs would be spoiled, and shows the progress.
 
-use contracts::{RecomputationPreview, Timestamp};
-use notation::number;
-use serde::Serialize;
+use contracts::{RecomputationPreview, Role, Timestamp};
+use notation::{Zone, age, number};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 use crate::api::{Api, Failure, Group, Reply};
 use crate::request::PageContext;
-use crate::view::{Block, Field, Form, Tone};
+use crate::view::{Badge, Block, Button, Cell, Field, Form, RANGE, Table, TimeRange, Tone};
 
 /// The action of [`form`].
 pub const ASK: &str = "recompute";
@@ -14,13 +15,17 @@ pub const ASK: &str = "recompute";
 pub const CONFIRM: &str = "confirm";
 const VERSION: &str = "datasetVersion";
 
-pub fn form() -> Form {
-    let fields = vec![
-        Field::date("from", "From"),
-        Field::date("to", "Until"),
-        Field::number(VERSION, "Dataset version").hint("The newest"),
-    ];
-    Form::inline(ASK, "Recompute", fields)
+pub fn form(group: &Group) -> Form {
+    let version = Field::number(VERSION, "Dataset version").hint("The newest");
+    let range = RANGE.fields(TimeRange::default(), &group.zone());
+    Form::inline(ASK, "Recompute", range.into_iter().chain([version]))
+}
+
+pub enum Outcome {
+    /// It has started, with this effect.
+    Started(String),
+    /// It would spoil good runs. These blocks say so, and ask whether to go on.
+    Question(Vec<Block>),
 }
 
 fn effect(preview: &RecomputationPreview) -> String {
@@ -51,9 +56,10 @@ impl Request {
     /// Reads the request from [`form`], or from the confirmation.
     pub fn typed(context: &PageContext, group: &Group) -> Reply<Self> {
         let version = context.form.given(VERSION).map(str::parse).transpose();
+        let TimeRange { from, to } = RANGE.read(&context.form, &group.zone())?;
         Ok(Self {
-            from: context.form.time("from", &group.zone())?,
-            to: context.form.time("to", &group.zone())?,
+            from,
+            to,
             dataset_version: version
                 .map_err(|_| Failure::invalid(VERSION, "give the number of a version"))?,
         })
@@ -64,13 +70,13 @@ impl Request {
     }
 
     /// Previews the effect on good runs. It starts if it spoils none, and asks otherwise.
-    pub async fn start_or_ask(&self, api: &Api, group: &Group) -> Reply<Vec<Block>> {
+    pub async fn start_or_ask(&self, api: &Api, group: &Group) -> Reply<Outcome> {
         let preview: RecomputationPreview =
             api.post(&group.path("/recomputation-previews"), self).await?;
         if preview.spoiled == 0 {
             self.start(api, group).await?;
             let text = format!("{} Its runs are being recomputed.", effect(&preview));
-            return Ok(vec![Block::Note(Tone::Good, text)]);
+            return Ok(Outcome::Started(text));
         }
         let fields = [
             self.from.map(|at| Field::hidden("from", at)),
@@ -78,11 +84,55 @@ impl Request {
             self.dataset_version.map(|version| Field::hidden(VERSION, version)),
         ];
         let advice = "Nothing has been recomputed. Most often the older readings lack a key that is bound now: add their key as an alternative, or recompute a shorter range.";
-        Ok(vec![
+        Ok(Outcome::Question(vec![
             Block::Note(Tone::Warning, effect(&preview)),
             Block::text(advice),
             Block::Form(Form::new(CONFIRM, "Recompute all the same", fields.into_iter().flatten())),
             Block::link("Keep the runs as they are", group.page("/setup")),
-        ])
+        ]))
     }
+}
+
+const RECOMPUTATIONS_SHOWN: usize = 5;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Recomputation {
+    id: Uuid,
+    from: Option<Timestamp>,
+    to: Option<Timestamp>,
+    dataset_version: i32,
+    status: String,
+    progress: f64,
+    cause: Option<String>,
+    created_at: Timestamp,
+}
+
+pub fn progress(context: &PageContext, all: &[Recomputation], zone: &Zone) -> Block {
+    let row = |one: &Recomputation| {
+        let [from, to] = [(one.from, "the first reading"), (one.to, "the last")]
+            .map(|(at, open)| at.map_or(open.to_owned(), |at| zone.time(at)));
+        let period = one
+            .from
+            .zip(one.to)
+            .map_or(format!("From {from} to {to}"), |(from, to)| zone.period(from, to));
+        let range = format!("{period}, with version {}", one.dataset_version);
+        let tone = match one.status.as_str() {
+            "done" => Tone::Good,
+            "failed" => Tone::Bad,
+            _ => Tone::Plain,
+        };
+        let stop = (tone == Tone::Plain && context.can(Role::Engineer))
+            .then(|| Button::new("Stop", "stop", one.id));
+        [
+            Cell::Text(age(one.created_at, context.now)),
+            Cell::TwoLines(range, one.cause.clone().unwrap_or_default()),
+            Cell::Badge(Badge(tone, one.status.clone())),
+            Cell::Progress(one.progress),
+            Cell::buttons(stop),
+        ]
+    };
+    let rows = all.iter().rev().take(RECOMPUTATIONS_SHOWN).map(row);
+    Table::new(["Started", "Range", "Status", "Progress", ""], rows)
+        .or_empty_text("Nothing has been recomputed.")
 }

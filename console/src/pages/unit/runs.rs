@@ -2,19 +2,21 @@
 
 use axum::body::Body;
 use axum::http::Method;
-use axum::response::{Redirect, Response};
+use axum::http::header::CONTENT_DISPOSITION;
+use axum::response::{IntoResponse, Redirect, Response};
 use contracts::Timestamp;
 use domain::Run;
-use notation::{input_labels, percent};
-use platform::http::Page as List;
+use notation::{Units, api_name, input_labels, percent};
+use platform::http::{Page as List, attachment, file_stem};
 use serde::Deserialize;
 use thermo::{Report, Status};
 
 use super::Unit;
 use crate::api::{Failure, Group, Reply, with_query};
 use crate::pages::shared::next_page_link;
+use crate::pages::shared::range::{ChosenRange, with_range};
 use crate::request::{Id, PageContext};
-use crate::view::{Badge, Cell, Field, Form, Page, Panel, Table};
+use crate::view::{Badge, Cell, Page, Panel, RANGE, Table, reworded};
 
 const BATCH_RANGE_SECONDS: i32 = 31 * 86_400;
 
@@ -27,10 +29,15 @@ struct Batch {
     result: Report,
 }
 
-fn problem_cell(report: &Report) -> Cell {
+fn problem_cell(report: &Report, units: Units) -> Cell {
     let missing =
         (!report.missing.is_empty()).then(|| format!("Lacks {}", input_labels(&report.missing)));
-    Cell::TwoLines(String::new(), missing.or(report.warnings.first().cloned()).unwrap_or_default())
+    Cell::TwoLines(
+        String::new(),
+        missing
+            .or(report.warnings.first().map(|warning| reworded(warning, units)))
+            .unwrap_or_default(),
+    )
 }
 
 pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
@@ -38,41 +45,46 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
     let group = &unit.group;
     let zone = unit.group.zone();
     let units = context.units;
-    let Some(latest) = &unit.latest else { return Ok(unit.without_runs(&context)) };
-    let typed = context.catch_refusal(context.query.time("from", &zone))?.flatten();
-    let step = group.holds_until(latest).seconds_since(latest.timestamp) as i64;
-    let from = typed.unwrap_or(latest.timestamp.minus_seconds(10 * step));
+    let Some(latest) = &unit.latest else { return Ok(unit.without_runs(&context, None)) };
+    let range = ChosenRange::of(&context, group, latest, "all")?;
 
     let search = [
         ("groupId", id.to_string()),
-        ("from", from.to_string()),
+        ("newestFirst", "true".into()),
         ("limit", "50".into()),
         ("cursor", context.query.get("cursor").into()),
     ];
+    let search = search.into_iter().chain(RANGE.query(range.bounds));
     let runs: List<Run> = context.api.get(&with_query("runs", search)).await?;
     let heat = |flows: &indexmap::IndexMap<String, f64>| {
         Cell::Number(units.power((!flows.is_empty()).then(|| flows.values().sum())))
     };
     let rows = runs.items.iter().map(|run| {
         [
-            Cell::Link(zone.time(run.timestamp), format!("/runs/{}", run.id)),
+            Cell::Link(
+                zone.time(run.timestamp),
+                with_range(&context, &format!("/runs/{}", run.id)),
+            ),
             Cell::Badge(Badge::of_status(run.status)),
             Cell::Number(percent(run.efficiency)),
             heat(&run.result.input),
             heat(&run.result.useful),
-            problem_cell(&run.result),
+            problem_cell(&run.result, units),
         ]
     });
-    let form = Form::query("Show", [Field::text("from", "From").prefill(zone.time(from))]);
     let table = Table::new(["Time", "Status", "Efficiency", "Heat in", "Useful", ""], rows)
-        .or_empty_text("There are no runs from that time on.");
-    let later = next_page_link(&context, "Later runs", runs.next);
-    let mut panels = vec![Panel::new("", [form.into_block(&context), table]).and(later)];
+        .or_empty_text("There are no runs in this range.");
+    let earlier = next_page_link(&context, "Earlier runs", runs.next);
+    let mut panels = vec![
+        Panel::new("", range.picker(&context, group)).bare(),
+        Panel::new("", [table]).and(earlier),
+    ];
 
     if latest.calculation_type.works_in_batches(|input| latest.inputs.0.contains_key(input.name()))
     {
-        let earliest = from.minus_seconds(BATCH_RANGE_SECONDS);
-        let range = [("from", earliest), ("to", from.plus_seconds(BATCH_RANGE_SECONDS))];
+        let to = runs.items.first().unwrap_or(latest).timestamp.plus_seconds(1);
+        let from = range.bounds.from.unwrap_or_default().max(to.minus_seconds(BATCH_RANGE_SECONDS));
+        let range = [("from", from.min(to)), ("to", to)];
         let batches: Vec<Batch> =
             context.api.all(&with_query(&group.path("/batches"), range)).await?;
         let rows = batches.iter().rev().map(|batch| {
@@ -83,12 +95,13 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
                 Cell::Link(span, overview),
                 Cell::Badge(Badge::of_status(batch.status)),
                 Cell::Number(percent(batch.result.efficiency)),
-                problem_cell(&batch.result),
+                problem_cell(&batch.result, units),
             ]
         });
         let table = Table::new(["Batch", "Time", "Status", "Efficiency", ""], rows)
             .or_empty_text("None. Readings name their batch in the key \"batch\".");
-        panels.insert(0, Panel::new("Batches within a month of that time", [table]));
+        panels
+            .insert(1, Panel::new("Batches of up to a month before the first run below", [table]));
     }
     Ok(unit.page(&context, panels))
 }
@@ -100,15 +113,34 @@ pub async fn open_at(Id(id): Id, context: PageContext) -> Reply<Redirect> {
     let at = context.query.time("at", &group.zone())?.map(|at| Timestamp(at.0 + 999_999));
     let run = group.latest(&context.api, at).await?;
     let run = run.ok_or_else(|| Failure::missing("the unit had no run by then"))?;
-    Ok(Redirect::to(&format!("/runs/{}", run.id)))
+    Ok(Redirect::to(&with_range(&context, &format!("/runs/{}", run.id))))
 }
 
-/// Passes an export on, since a link straight to the API could not name the workspace.
+/// Passes an export on, in the user's units and the unit's zone, and names its file.
 pub async fn export(Id(id): Id, context: PageContext) -> Reply<Response> {
-    let asked = ["format", "from", "to"].map(|name| (name, context.query.get(name).to_owned()));
-    let path = match context.query.get("what") {
-        "readings" => with_query(&format!("groups/{id}/readings"), asked),
-        _ => with_query("runs", asked.into_iter().chain([("groupId", id.to_string())])),
+    let group = Group::load(&context.api, id).await?;
+    let zone = group.zone();
+    let (from, to) = RANGE.read(&context.query, &zone)?.required()?;
+    let format = if context.query.get("format") == "xlsx" { "xlsx" } else { "csv" };
+    let asked = [
+        ("format", format.to_owned()),
+        ("timeZone", zone.name().to_owned()),
+        ("from", from.to_string()),
+        ("to", to.to_string()),
+    ];
+    let (what, path) = match context.query.get("what") {
+        "readings" => ("readings", with_query(&group.path("/readings"), asked)),
+        _ => {
+            let own = [("groupId", id.to_string()), ("units", api_name(context.units))];
+            ("runs", with_query("runs", asked.into_iter().chain(own)))
+        }
     };
-    context.api.send(Method::GET, &path, Body::empty()).await
+    let table = context.api.send(Method::GET, &path, Body::empty()).await?;
+    let name = file_stem(&format!(
+        "{} {what} {} to {}",
+        group.name,
+        zone.date(from),
+        zone.date(to.minus_seconds(1))
+    ));
+    Ok(([(CONTENT_DISPOSITION, attachment(&format!("{name}.{format}")))], table).into_response())
 }

@@ -10,7 +10,7 @@ use crate::api::{Reply, split_refusal, with_query};
 use crate::forms::constants::REMOVE_INPUT;
 use crate::pages::shared::balance;
 use crate::request::{Id, PageContext};
-use crate::view::{Block, Cell, Link, Page, Panel, Table, Tone, sentence};
+use crate::view::{Block, Cell, Link, Page, Panel, Table, Tone, reworded};
 
 fn title(measure: Measure) -> &'static str {
     match measure {
@@ -62,8 +62,9 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
         let dew_point = saving.dew_point.map(|celsius| {
             format!(" The dew point would be {}.", units.input("exhaustTemp", celsius.round()))
         });
-        let doubt = saving.doubt.as_ref().map(|doubt| format!(" {}", sentence(doubt)));
-        let details = [Some(saving.assumption.clone()), dew_point, doubt].into_iter().flatten();
+        let doubt = saving.doubt.as_ref().map(|doubt| format!(" {}", reworded(doubt, units)));
+        let details =
+            [Some(reworded(&saving.assumption, units)), dew_point, doubt].into_iter().flatten();
         let yearly = &saving.yearly;
         let cost = money(yearly.cost, advice.currency.as_deref());
         Ok([
@@ -97,7 +98,7 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
     let typical_run = Link::new("The typical run", format!("/runs/{}", advice.run_id));
     let links = Block::Links(vec![typical_run, Link::new("Prices", "/prices")]);
     let panel = Panel::new("What could be saved in a year", unpriced.then_some(hint))
-        .and(balance::doubts(&advice.doubts))
+        .and(balance::doubts(&advice.doubts, units))
         .and([table, Block::Text(basis), links]);
     Ok(unit.page(&context, [panel]))
 }

@@ -1,143 +1,242 @@
-//! The Set-up tab: a unit's bindings, and recomputing its history.
+//! The Set-up tab: a unit's dataset and bindings, recomputing its history, and copying or deleting it.
 
-use contracts::{Role, Timestamp};
-use domain::Dataset;
-use notation::{Zone, age};
-use serde::Deserialize;
+use contracts::Role;
+use domain::{ArrivedKeys, Dataset};
+use notation::type_label;
 use serde_json::json;
-use uuid::Uuid;
 
-use super::{Unit, recompute};
-use crate::api::{Failure, Group, Named, Reply, choices};
+use super::recompute::{self, Outcome};
+use super::{Unit, copy, keys};
+use crate::api::{Failure, Group, Reply};
 use crate::forms::bindings::{self, Purpose};
-use crate::request::{Id, PageContext};
-use crate::view::{Badge, Block, Button, Cell, Field, Form, Link, Page, Panel, Table, Tone};
+use crate::request::{Id, Notice, PageContext};
+use crate::view::{Block, Button, Field, Form, Link, Page, Panel, Tone};
 
-const RECOMPUTATIONS_SHOWN: usize = 5;
+const CHANGES_TYPE: &str = "changesType";
+const RENAMES_DATASET: &str = "renamesDataset";
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Recomputation {
-    id: Uuid,
-    from: Option<Timestamp>,
-    to: Option<Timestamp>,
-    dataset_version: i32,
-    status: String,
-    progress: f64,
-    cause: Option<String>,
-    created_at: Timestamp,
+struct SetUp<'a> {
+    context: &'a PageContext,
+    group: &'a Group,
+    groups: Vec<Group>,
+    datasets: Vec<Dataset>,
 }
 
-fn group_form(
-    context: &PageContext,
-    group: &Group,
-    datasets: &[Named],
-    dataset: Option<&Dataset>,
-) -> Form {
-    let fields = vec![
-        Field::name(),
-        Field::select("datasetId", "Dataset", choices(datasets))
-            .or_none("None: keep its readings for later"),
-        Field::text("timeZone", "Time zone")
-            .help("Such as Europe/Berlin. For times without an offset, and for its days."),
-        Field::number("maxAgeSeconds", "Fresh for, in seconds").hint("By its pace").help(
-            "How long a value and its run hold. Leave it empty, and each holds as long as its source's pace suggests.",
-        ),
-    ];
-    let mut held = json!(group);
-    held["maxAgeSeconds"] = json!((!group.follows_pace).then_some(group.max_age_seconds));
-    let form = Form::new("save", "Save", fields).prefill(&held).with_class("rows");
-    let Some(dataset) = dataset else { return form };
-    let unit_type = dataset.calculation_type;
-    bindings::add_rows(form, unit_type, &group.bindings, &context.form, Purpose::SetUp)
-}
+impl SetUp<'_> {
+    fn dataset(&self) -> Option<&Dataset> {
+        self.datasets.iter().find(|dataset| Some(dataset.id) == self.group.dataset_id)
+    }
 
-fn progress(context: &PageContext, all: &[Recomputation], zone: &Zone) -> Block {
-    let row = |one: &Recomputation| {
-        let [from, to] = [(one.from, "the first reading"), (one.to, "the last")]
-            .map(|(at, open)| at.map_or(open.to_owned(), |at| zone.time(at)));
-        let range = format!("From {from} to {to}, with version {}", one.dataset_version);
-        let tone = match one.status.as_str() {
-            "done" => Tone::Good,
-            "failed" => Tone::Bad,
-            _ => Tone::Plain,
+    /// The names of the other units that use the dataset, if there are any.
+    fn sharers(&self, dataset: &Dataset) -> Option<String> {
+        let others =
+            Group::using(&self.groups, dataset.id).filter(|other| other.id != self.group.id);
+        Some(Group::names(others)).filter(|names| !names.is_empty())
+    }
+
+    /// The unit's dataset, if no other unit uses it.
+    fn own_dataset(&self) -> Option<&Dataset> {
+        self.dataset().filter(|dataset| self.sharers(dataset).is_none())
+    }
+
+    /// The question to ask if the dataset that was picked is of another type of unit.
+    fn change_of_type(&self) -> Option<String> {
+        let picked = self.context.form.get("datasetId");
+        let new =
+            self.datasets.iter().find(|dataset| dataset.id.to_string() == picked)?.calculation_type;
+        let old =
+            self.dataset().map(|dataset| dataset.calculation_type).filter(|old| *old != new)?;
+        let [old, new] = [old, new].map(|unit_type| type_label(unit_type).to_lowercase());
+        Some(format!("Turn this {old} into a unit of the type {new}"))
+    }
+
+    fn form(&self) -> Form {
+        let group = self.group;
+        let choice = |dataset: &Dataset| {
+            let sharers = self.sharers(dataset).map(|names| format!(", shared with {names}"));
+            let kind = type_label(dataset.calculation_type);
+            (
+                dataset.id.to_string(),
+                format!("{} ({kind}{})", dataset.name, sharers.unwrap_or_default()),
+            )
         };
-        let stop = (tone == Tone::Plain && context.can(Role::Engineer))
-            .then(|| Button::new("Stop", "stop", one.id));
-        [
-            Cell::Text(age(one.created_at, context.now)),
-            Cell::TwoLines(range, one.cause.clone().unwrap_or_default()),
-            Cell::Badge(Badge(tone, one.status.clone())),
-            Cell::Progress(one.progress),
-            Cell::buttons(stop),
-        ]
-    };
-    let rows = all.iter().rev().take(RECOMPUTATIONS_SHOWN).map(row);
-    Table::new(["Started", "Range", "Status", "Progress", ""], rows)
-        .or_empty_text("Nothing has been recomputed.")
+        let mut datasets = Field::select("datasetId", "Dataset", self.datasets.iter().map(choice));
+        if group.dataset_id.is_none() {
+            datasets = datasets.or_none("None: keep its readings for later");
+        }
+        let renames = self.own_dataset().filter(|dataset| dataset.name == group.name);
+        let fields = [
+            Some(Field::name()),
+            renames.map(|_| Field::check(RENAMES_DATASET, "Give its dataset the same name").checked_if(true).apart()),
+            Some(datasets),
+            self.change_of_type().map(|question| Field::check(CHANGES_TYPE, question).apart()),
+            Some(Field::text("timeZone", "Time zone").help("Such as Europe/Berlin. For times without an offset, and for its days.")),
+            Some(Field::number("maxAgeSeconds", "Fresh for, in seconds").hint("By its pace").help(
+                "How long a value and its run hold. Leave it empty, and each holds as long as its source's pace suggests.",
+            )),
+        ];
+        let mut held = json!(group);
+        held["maxAgeSeconds"] = json!((!group.follows_pace).then_some(group.max_age_seconds));
+        let form = Form::new("save", "Save", fields.into_iter().flatten())
+            .prefill(&held)
+            .with_class("rows");
+        let Some(dataset) = self.dataset() else { return form };
+        bindings::add_rows(
+            form,
+            dataset.calculation_type,
+            &group.bindings,
+            &self.context.form,
+            Purpose::SetUp,
+        )
+    }
+
+    async fn save(&self, form: &Form) -> Reply<()> {
+        let Self { context, group, .. } = *self;
+        if self.change_of_type().is_some() && context.form.given(CHANGES_TYPE).is_none() {
+            return Err(Failure::invalid(
+                CHANGES_TYPE,
+                "that dataset is of another type; tick this, or pick another",
+            ));
+        }
+        let mut body = form.read(&context.form)?;
+        body["bindings"] = match self.dataset() {
+            Some(_) => json!(bindings::bindings(&body)?),
+            None => json!(group.bindings),
+        };
+        context.api.put(&group.path(""), &body).await?;
+        let is_to_follow = |dataset: &&Dataset| {
+            context.form.given(RENAMES_DATASET).is_some()
+                && body["datasetId"] == json!(dataset.id)
+                && body["name"] != dataset.name
+        };
+        let Some(dataset) = self.own_dataset().filter(is_to_follow) else { return Ok(()) };
+        let mut renamed = json!(dataset);
+        renamed["name"] = body["name"].take();
+        renamed["comment"] = json!("Renamed with its unit");
+        renamed["validFrom"] = json!(null);
+        context.api.without_shown_etag().put(&format!("datasets/{}", dataset.id), &renamed).await
+    }
+
+    async fn act(&self, form: &Form) -> Reply<Notice> {
+        let Self { context, group, .. } = *self;
+        let api = &context.api;
+        let done = match (context.form.get("do"), self.dataset()) {
+            ("save", _) => self.save(form).await,
+            (recompute::CONFIRM, _) => {
+                recompute::Request::typed(context, group)?.start(api, group).await
+            }
+            ("stop", _) => context.delete_item("recomputations").await,
+            ("copy", Some(dataset)) => {
+                let id = copy::unit(api, group, dataset, context.form.get("name")).await?;
+                let notice = Notice::done(
+                    "This is the copy, with its own constants, bindings and rules. Give it a device or a file.",
+                );
+                return Err(context.redirect_done(&format!("/units/{id}/setup"), notice));
+            }
+            ("unshare", Some(dataset)) => {
+                let dataset_id = Some(copy::dataset(api, dataset, &group.name).await?.into());
+                api.put(&group.path(""), &Group { dataset_id, ..group.clone() }).await
+            }
+            (action @ ("delete" | "delete-both"), _) => {
+                api.delete(&group.path("")).await?;
+                if let Some(dataset) = self.own_dataset().filter(|_| action == "delete-both") {
+                    api.without_shown_etag().delete(&format!("datasets/{}", dataset.id)).await?;
+                }
+                return Err(context.redirect_done("/", Notice::done("The unit is deleted.")));
+            }
+            _ => Err(Failure::no_such_action()),
+        };
+        done.map(Notice::from)
+    }
+
+    fn about_dataset(&self) -> Vec<Block> {
+        let Some(dataset) = self.dataset() else { return Vec::new() };
+        let text = format!("Its constants: {}, version {}", dataset.name, dataset.version);
+        let mut blocks =
+            vec![Block::Links(vec![Link::new(text, format!("/datasets/{}", dataset.id))])];
+        if let Some(names) = self.sharers(dataset) {
+            let text = format!(
+                "It shares this dataset with {names}. A change of a constant, or of the dataset's fuel price, applies to them all."
+            );
+            blocks.push(Block::Note(Tone::Plain, text));
+            let unshare = Button::new("Give it a copy of its own", "unshare", self.group.id);
+            blocks.extend(self.context.can(Role::Engineer).then(|| Block::button(unshare)));
+        }
+        blocks
+    }
+
+    fn copy_and_delete(&self) -> Vec<Panel> {
+        let context = self.context;
+        let question =
+            "Delete this unit? Its devices' tokens stop working, and it leaves the console.";
+        let button = |label, action| {
+            Button::new(label, action, self.group.id)
+                .with_etag(&context.api, "groups")
+                .confirming(question)
+        };
+        let both = self.own_dataset().map(|_| button("Delete it with its dataset", "delete-both"));
+        let delete = Block::Buttons(
+            [button("Delete this unit", "delete")].into_iter().chain(both).collect(),
+        );
+        let form = Form::inline(
+            "copy",
+            "Copy this unit",
+            [Field::text("name", "The copy's name").required()],
+        );
+        let about =
+            "The copy gets constants, bindings and rules of its own, and no devices or history.";
+        let copy = self
+            .dataset()
+            .map(|_| Panel::new("Copy", [Block::text(about), form.into_block(context)]).half());
+        copy.into_iter().chain([Panel::new("Delete", [delete]).half()]).collect()
+    }
 }
 
 pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
     let unit = Unit::load(&context, id).await?;
     let group = &unit.group;
-    let zone = unit.group.zone();
     let api = &context.api;
-    let dataset = group.dataset(api).await?;
-    let datasets: Vec<Named> = api.all("datasets").await?;
-    let form = group_form(&context, group, &datasets, dataset.as_ref());
+    let (groups, datasets) = tokio::try_join!(api.all("groups"), api.all("datasets"))?;
+    let set_up = SetUp { context: &context, group, groups, datasets };
+    let arrived: ArrivedKeys = api.get(&group.path("/keys")).await?;
+    let form = set_up.form().with_list(bindings::KEYS, keys::suggestions(&arrived.items));
 
     let mut panels = Vec::new();
     if context.action() == Some(recompute::ASK) {
         let outcome =
             async { recompute::Request::typed(&context, group)?.start_or_ask(api, group).await };
-        let blocks = context.catch_refusal(outcome.await)?;
-        panels.extend(blocks.map(|blocks| Panel::new("Recomputation", blocks)));
+        match context.catch_refusal(outcome.await)? {
+            Some(Outcome::Started(text)) => context.redirect_on_success(Ok(Notice::done(text)))?,
+            Some(Outcome::Question(blocks)) => panels.push(Panel::new("Recomputation", blocks)),
+            None => {}
+        }
     } else {
-        let change = async {
-            match context.action() {
-                Some("save") => {
-                    let mut body = form.read(&context.form)?;
-                    body["bindings"] = match dataset {
-                        Some(_) => json!(bindings::bindings(&body)?),
-                        None => json!(group.bindings),
-                    };
-                    api.put(&group.path(""), &body).await
-                }
-                Some(recompute::CONFIRM) => {
-                    recompute::Request::typed(&context, group)?.start(api, group).await
-                }
-                Some("stop") => context.delete_item("recomputations").await,
-                Some("delete") => {
-                    api.delete(&group.path("")).await.and(Err(Failure::Redirect("/".into())))
-                }
-                _ => Err(Failure::no_such_action()),
-            }
-        };
-        context.handle_action(change).await?;
+        context.handle_action(set_up.act(&form)).await?;
     }
 
-    let constants = dataset.map(|dataset| {
-        let text = format!("Its constants: {}, version {}", dataset.name, dataset.version);
-        Link::new(text, format!("/datasets/{}", dataset.id))
-    });
     let about = "Give each measured input the key that its readings carry. What is not measured comes from the dataset. Of a key and its alternatives, the newest fresh value serves; clear a key to remove it. A change applies to new readings.";
     let can_change = context.can(Role::Engineer);
-    let links = Block::Links(Vec::from_iter(constants));
     let form = form.editable_if(can_change).into_edit_block(&context, &group.path(""));
-    panels.push(Panel::new("What is measured", [Block::text(about), links, form]));
+    panels.push(
+        Panel::new("What is measured", [Block::text(about)])
+            .and(set_up.about_dataset())
+            .and([form]),
+    );
     if can_change {
         let about = "This replaces the runs of the range with those of today's bindings and dataset. Without dates it takes the whole history. If good runs would be spoiled, you are asked first.";
-        let form = recompute::form().into_block(&context);
+        let form = recompute::form(group).into_block(&context);
         panels.push(Panel::new("Apply the set-up to history", [Block::text(about), form]));
     }
     let recomputations = api.all(&group.path("/recomputations")).await?;
-    panels.push(Panel::new("Recomputations", [progress(&context, &recomputations, &zone)]).live());
+    panels.push(
+        Panel::new(
+            "Recomputations",
+            [recompute::progress(&context, &recomputations, &group.zone())],
+        )
+        .live(),
+    );
     if can_change {
-        let delete =
-            Button::new("Delete this unit", "delete", id).with_etag(api, "groups").confirming(
-                "Delete this unit? Its devices' tokens stop working, and it leaves the console.",
-            );
-        panels.push(Panel::new("", [Block::button(delete)]).bare());
+        panels.extend(set_up.copy_and_delete());
     }
     Ok(unit.page(&context, panels))
 }

@@ -119,8 +119,7 @@ impl NewDelivery {
             return Some((Status::Skipped, cause.clone()));
         }
         let kind = if self.payload.medium == Some(Medium::Phone) { "SMS" } else { "mail" };
-        let advice =
-            r#"the instance administrator can add one with "shared": true, and replay this"#;
+        let advice = "the instance administrator can add a shared one, and replay this";
         let cause = || format!("there is no {kind} channel for it; {advice}");
         self.channel.is_none().then(|| (Status::Held, cause()))
     }

@@ -3,6 +3,7 @@
 
 mod list;
 mod merge;
+mod options;
 mod preview;
 mod send;
 
@@ -10,7 +11,7 @@ use std::time::Duration;
 
 use axum::body::Bytes;
 use axum::extract::{FromRequest, Request, State};
-use axum::http::{Method, header};
+use axum::http::Method;
 use contracts::Role;
 use decode::MAX_BODY_BYTES;
 use domain::{BoundInput, Dataset};
@@ -20,34 +21,18 @@ use thermo::Input;
 use uuid::Uuid;
 
 use self::preview::{Preview, binding_failure, displaces_constant, fault_notes};
-use self::send::given_hints;
 use super::devices::Device;
 use super::{Unit, recompute};
 use crate::Console;
 use crate::api::{Failure, Group, Reply, read, with_query};
 use crate::forms::bindings::{self, Purpose};
 use crate::pages::shared::balance;
-use crate::request::{Id, PageContext};
-use crate::view::{Block, Field, Fieldset, Form, Page, Panel, Tone};
+use crate::request::{Id, PageContext, is_form};
+use crate::view::{Block, Field, Form, Page, Panel, Tone};
 
 const FILE_DEADLINE: Duration = Duration::from_secs(60);
 /// The check box that lets a column take the place of a constant.
 const DISPLACE: &str = "displaceConstants";
-
-fn hints(group: &Group) -> Fieldset {
-    let orders = [("dmy", "Day first"), ("mdy", "Month first"), ("ymd", "Year first")];
-    let fields = vec![
-        Field::select("dateOrder", "Dates", orders).or_none("As the file shows"),
-        Field::text("timeZone", "Time zone")
-            .hint(group.time_zone.as_deref().unwrap_or("Such as Europe/Berlin"))
-            .help("Of the file's times, if it is not the unit's."),
-        Field::select("decimal", "Decimal mark", [("point", "Point"), ("comma", "Comma")])
-            .or_none("As the file shows"),
-        Field::text("charset", "Encoding").hint("UTF-8"),
-        Field::text("sheet", "Sheet").hint("The one with readings"),
-    ];
-    Fieldset::folded("How to read the file", fields)
-}
 
 /// A file that has been read, and the unit that it is for.
 struct Upload<'a> {
@@ -82,7 +67,7 @@ impl Upload<'_> {
         let unit_type = self.dataset.calculation_type;
         bindings::add_rows(form, unit_type, &proposed, &self.context.form, purpose)
             .with_list(bindings::KEYS, self.preview.suggestions())
-            .and([hints(self.group)])
+            .and([options::fieldset(self.group)])
     }
 
     /// The unit with the columns that were typed among its bindings.
@@ -99,11 +84,19 @@ impl Upload<'_> {
     async fn sample_balance(&self, form: &Form) -> Reply<Panel> {
         let group = self.bound_group(form).await?;
         let report = self.preview.sample_balance(self.dataset, &group)?;
+        let has_meter = group
+            .bindings
+            .values()
+            .flat_map(|own| own.with_alternatives())
+            .any(|own| own.counter.is_some());
         let title =
             format!("Preview: the balance at {}", group.zone().time(self.preview.sample_at));
         Ok(Panel::new(title, [balance::figures(&report, None, self.context.units)])
+            .and(has_meter.then(|| {
+                Block::text("A meter counts with its rise over the rows around that time.")
+            }))
             .and(self.preview.missing_columns_note(&group.bindings))
-            .and(balance::warning_notes(&report)))
+            .and(balance::warning_notes(&report, self.context.units)))
     }
 
     async fn import(&self, form: &Form) -> Reply<Panel> {
@@ -144,23 +137,28 @@ impl Upload<'_> {
                 if let Some(imported) = context.catch_refusal(self.import(&form).await)? {
                     return Ok(vec![imported]);
                 }
-                form = form.refilled(&context.form, context.refusal.get());
+                form = form.refilled(&context.form, context);
             }
             Some("preview") => {
                 sample_balance = context.catch_refusal(self.sample_balance(&form).await)?;
-                form = form.refilled(&context.form, context.refusal.get());
+                form = form.refilled(&context.form, context);
+            }
+            _ if context.form.0.keys().any(|name| name.starts_with("bindings.")) => {
+                form = form.refilled(&context.form, context);
             }
             _ => {
                 let mut bindings = self.group.bindings.clone();
                 bindings.extend(self.preview.proposed(self.group, self.dataset));
                 about.extend(self.preview.missing_columns_note(&bindings));
-                let given = given_hints(context).map(|(name, hint)| (name.to_owned(), json!(hint)));
+                let given =
+                    options::given(context).map(|(name, hint)| (name.to_owned(), json!(hint)));
                 form = form.prefill(&given.into_iter().collect());
             }
         }
         let advice = "Name the column of each input that is measured. The columns are added to the unit's bindings, and its devices keep their keys. Other columns are stored all the same.";
-        let mut panels = vec![Panel::new("The file", about)];
-        panels.extend(sample_balance);
+        // The browser scrolls to the first panel.
+        let mut panels = Vec::from_iter(sample_balance);
+        panels.push(Panel::new("The file", about));
         panels.push(Panel::new("Bind the columns", [Block::text(advice), Block::Form(form)]));
         panels.push(self.preview.panel());
         Ok(panels)
@@ -181,30 +179,19 @@ async fn run_step(
         ];
         return Ok(vec![Panel::new("Imported", blocks)]);
     }
-    let previews = with_query(&group.path("/previews"), given_hints(context));
+    let previews = with_query(&group.path("/previews"), options::given(context));
     let preview =
         async { read(context.api.send(Method::POST, &previews, file.clone().into()).await?).await };
-    let Some(preview) = context.catch_refusal(preview.await.map_err(in_terms_of_the_form))? else {
-        let form = Form::new("reread", "Read it again", []).and([hints(group).open_if(true)]);
-        return Ok(vec![Panel::new("", [Block::Form(form.refilled(&context.form, None))])]);
+    let Some(preview) = context.catch_refusal(preview.await.map_err(options::reworded_failure))?
+    else {
+        // The bindings that were typed go along, and are shown again once the file can be read.
+        let typed = context.form.0.iter().filter(|(name, _)| name.starts_with("bindings."));
+        let kept = typed.map(|(name, value)| Field::hidden(name, value));
+        let form = Form::new("reread", "Read it again", kept)
+            .and([options::fieldset(group).open_if(true)]);
+        return Ok(vec![Panel::new("", [Block::Form(form.refilled(&context.form, context))])]);
     };
     Upload { context, group, dataset, preview, file }.panels().await
-}
-
-/// The decoder's advice, with this form's fields in place of a request's parameters.
-fn in_terms_of_the_form(failure: Failure) -> Failure {
-    let Failure::Refused(mut refusal) = failure else { return failure };
-    let fields = [
-        ("add ?dateOrder=dmy or ?dateOrder=mdy", "choose their order under Dates"),
-        ("add ?decimal=comma or ?decimal=point", "choose the Decimal mark"),
-        ("add ?sheet=NAME", "fill in Sheet"),
-        ("add ?timeZone=NAME", "fill in Time zone"),
-        ("with ?charset=NAME", "under Encoding"),
-    ];
-    for (parameter, field) in fields {
-        refusal.detail = refusal.detail.replace(parameter, field);
-    }
-    Failure::Refused(refusal)
 }
 
 pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
@@ -216,7 +203,7 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
         }
     };
     context.handle_action(change).await?;
-    let elsewhere = Block::link("No file? Bind a device's keys", unit.group.page("/setup"));
+    let elsewhere = Block::link("No file? Connect a device", unit.group.page("/devices"));
     let panels = vec![
         Panel::new("", [Block::Dropzone(unit.group.page("/import")), elsewhere]).bare(),
         list::panel(&context, &unit.group).await?,
@@ -226,8 +213,7 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
 
 /// Takes either a press of one of the page's buttons, or a file.
 pub async fn post(Id(id): Id, State(console): State<Console>, request: Request) -> Reply<Page> {
-    let media_type = request.headers().get(header::CONTENT_TYPE);
-    if media_type.is_some_and(|own| own == "application/x-www-form-urlencoded") {
+    if is_form(&request) {
         let context = PageContext::from_request(request, &console).await?;
         return page(Id(id), context).await;
     }

@@ -7,8 +7,9 @@ use notation::{MISSING, input_labels, number};
 use serde::Deserialize;
 use thermo::{Parameters, Report, Unit};
 
+use super::options;
 use crate::api::{Failure, Group, Reply};
-use crate::view::{Block, Cell, Panel, Table, Tone};
+use crate::view::{Block, Cell, Panel, Table, Tone, sentence};
 
 const FAULTS_SHOWN: usize = 10;
 
@@ -20,16 +21,22 @@ pub struct Preview {
     pub first_at: Timestamp,
     pub last_at: Timestamp,
     pub sample_at: Timestamp,
-    step_seconds: Option<f64>,
+    pub step_seconds: Option<f64>,
     columns: Vec<PreviewColumn>,
 }
 
 pub fn fault_notes(verdict: &Verdict) -> Vec<Block> {
     let rejected = verdict.rejected.iter().take(FAULTS_SHOWN);
-    let rows =
-        rejected.map(|row| format!("Line {}: {}", row.line.unwrap_or(row.index + 1), row.reason));
+    let rows = rejected.map(|row| {
+        format!("Line {}: {}", row.line.unwrap_or(row.index + 1), options::reworded(&row.reason).0)
+    });
     let cells = verdict.skipped.iter().take(FAULTS_SHOWN).map(|skipped| {
-        format!("{} values of {} are left out: {}", skipped.count, skipped.key, skipped.reason)
+        format!(
+            "Values of {} that are left out: {}. {}",
+            skipped.key,
+            skipped.count,
+            sentence(&options::reworded(&skipped.reason).0)
+        )
     });
     let count = format!("Rows that cannot be read, and are left out: {}.", verdict.rejected_count);
     let count = (verdict.rejected_count > 0).then_some(Block::Note(Tone::Warning, count));
@@ -121,15 +128,20 @@ impl Preview {
         Some(Block::Note(Tone::Warning, text))
     }
 
-    /// The binding's value in the sampled row, with its unit. A meter's total has no rate in one row.
+    /// The binding's value in the sampled row, with its unit. A meter gives its rise around that row.
     fn sample(&self, binding: &BoundInput) -> Option<(f64, Unit)> {
         let columns: Vec<_> = binding.keys.iter().filter_map(|from| self.column(from)).collect();
-        let samples: Vec<_> = columns.iter().filter_map(|column| column.sample).collect();
+        let samples: Vec<_> = columns
+            .iter()
+            .filter_map(|column| {
+                if binding.counter.is_some() { column.rise_per_hour } else { column.sample }
+            })
+            .collect();
         let shares = match binding.combine {
             Combine::Mean => samples.len(),
             Combine::Sum => usize::from(samples.len() == binding.keys.len()),
         };
-        if shares == 0 || binding.counter.is_some() {
+        if shares == 0 {
             return None;
         }
         let quantity = binding.input.declaration().quantity;
@@ -138,11 +150,12 @@ impl Preview {
             rate.or_else(|_| quantity.hourly(unit).map(|rate| (rate, true))).ok()
         });
         let (unit, is_amount) = stated.unwrap_or((binding.unit, binding.is_amount));
-        let hours = if is_amount { self.step_seconds? / 3600.0 } else { 1.0 };
+        let hours =
+            if is_amount && binding.counter.is_none() { self.step_seconds? / 3600.0 } else { 1.0 };
         Some((binding.scale * samples.iter().sum::<f64>() / shares as f64 / hours, unit))
     }
 
-    /// The balance of the samples. A meter's total is left out.
+    /// The balance of the samples. A meter whose total falls there is left out.
     pub fn sample_balance(&self, dataset: &Dataset, group: &Group) -> Reply<Report> {
         let mut parameters = Parameters::parse(dataset.calculation_type, &dataset.parameters)?;
         let bound =

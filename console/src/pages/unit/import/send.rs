@@ -11,12 +11,13 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde_json::json;
 
+use super::options;
 use super::preview::{Preview, fault_notes};
 use crate::api::{Api, Created, Group, Reply, read, with_query};
 use crate::pages::unit::devices::Device;
 use crate::pages::unit::recompute;
 use crate::request::PageContext;
-use crate::view::{Block, Link, Panel, Tone};
+use crate::view::{Block, Link, Panel, RANGE, TimeRange, Tone};
 
 const RECEIPT_PAUSE: Duration = Duration::from_millis(200);
 const RECEIPT_DEADLINE: Duration = Duration::from_secs(30);
@@ -27,12 +28,6 @@ struct Acceptance {
     log_id: LogId,
     #[serde(flatten)]
     verdict: Verdict,
-}
-
-/// The options for reading the file, as the form has them.
-pub fn given_hints(context: &PageContext) -> [(&'static str, &str); 5] {
-    ["dateOrder", "timeZone", "decimal", "charset", "sheet"]
-        .map(|name| (name, context.form.get(name)))
 }
 
 /// A new token of the unit's one device for files. With one device, a corrected file replaces what it
@@ -79,7 +74,7 @@ pub async fn import(
     let device = api.as_device(&device_token(api, group).await?)?;
     let name = utf8_percent_encode(context.form.get("fileName"), NON_ALPHANUMERIC).to_string();
     let uploader = device.clone().with_header(Import::NAME_HEADER, &name)?;
-    let path = with_query("telemetry", given_hints(context));
+    let path = with_query("telemetry", options::given(context));
     let Acceptance { log_id, verdict } =
         read(uploader.send(Method::POST, &path, file.into()).await?).await?;
     let stored = format!(
@@ -98,14 +93,24 @@ pub async fn import(
             let request =
                 recompute::Request { from: Some(from), to: Some(to), dataset_version: None };
             let outcome = request.start_or_ask(api, group).await;
-            blocks.extend(context.catch_refusal(outcome)?.into_iter().flatten());
+            match context.catch_refusal(outcome)? {
+                Some(recompute::Outcome::Started(text)) => {
+                    blocks.push(Block::Note(Tone::Good, text))
+                }
+                Some(recompute::Outcome::Question(question)) => blocks.extend(question),
+                None => {}
+            }
         } else {
             let text = "The file is still being computed. When it is done, recompute that time under Set-up.";
             blocks.push(Block::Note(Tone::Warning, text.into()));
         }
     }
+    // The last row holds for some time. Without an end, the range goes as far as the last run does.
+    let has_later = group.latest(api, None).await?.is_some_and(|run| run.timestamp >= to);
+    let end = has_later.then(|| to.plus_seconds(preview.step_seconds.unwrap_or(0.0).ceil() as i32));
+    let shown = RANGE.query(TimeRange { from: Some(from), to: end });
     blocks.push(Block::Links(vec![
-        Link::new("See the history", with_query(&group.page(""), [("from", from), ("to", to)])),
+        Link::new("See the history", with_query(&group.page(""), shown)),
         Link::new("Connect a device", group.page("/devices")),
     ]));
     Ok(Panel::new("Imported", blocks))

@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::api::{Group, Reply, with_query};
 use crate::pages::shared::corrections::effect;
 use crate::request::PageContext;
-use crate::view::{Block, Button, Cell, Field, Fieldset, Form, Table};
+use crate::view::{Block, Button, Cell, Field, Fieldset, Form, RANGE, Table, TimeRange};
 
 pub const ADD: &str = "annotate";
 pub const DELETE: &str = "delete-annotation";
@@ -19,9 +19,10 @@ fn exclusion_name(input: &str) -> String {
 }
 
 pub fn form(group: &Group) -> Form {
+    let [from, to] = RANGE.fields(TimeRange::default(), &group.zone());
     let fields = vec![
-        Field::time("from", "From").required(),
-        Field::time("to", "Until").required(),
+        from.required(),
+        to.required(),
         Field::text("text", "What happened").required(),
         Field::check(OUT_OF_BASELINES, "Keep this time out of baselines"),
     ];
@@ -40,9 +41,10 @@ pub async fn add(context: &PageContext, group: &Group) -> Reply<()> {
         true => json!("all"),
         false => json!((!inputs.is_empty()).then_some(inputs)),
     };
+    let (from, to) = RANGE.read(&context.form, &group.zone())?.required()?;
     let body = json!({
-        "from": context.form.required_time("from", &group.zone())?,
-        "to": context.form.required_time("to", &group.zone())?,
+        "from": from,
+        "to": to,
         "text": context.form.get("text"),
         "exclude": exclude,
         OUT_OF_BASELINES: is_ticked(OUT_OF_BASELINES),

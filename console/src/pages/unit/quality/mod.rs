@@ -11,7 +11,7 @@ use super::Unit;
 use crate::api::{Failure, Group, Reply};
 use crate::pages::shared::corrections::Corrections;
 use crate::request::{Id, PageContext};
-use crate::view::{Badge, Block, Cell, Page, Panel, Table, Tone, sentence};
+use crate::view::{Badge, Block, Cell, Page, Panel, Table, Tone, reworded};
 
 /// How many annotations or entries a list shows, the newest first.
 const MAX_SHOWN: usize = 100;
@@ -70,7 +70,7 @@ fn sensors_table(context: &PageContext, group: &Group, sensors: &[SensorHealth])
         };
         let since =
             sensor.since.map(|at| format!("Since {}, {}", zone.time(at), age(at, context.now)));
-        let reason = sensor.reason.as_deref().map(sentence);
+        let reason = sensor.reason.as_deref().map(|reason| reworded(reason, context.units));
         [
             Cell::TwoLines(input_label(&sensor.input), sensor.keys.join(", ")),
             Cell::Number(context.units.input(&sensor.input, sensor.value)),

@@ -1,0 +1,40 @@
+//! Copies a unit, or only its dataset.
+
+use domain::Dataset;
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use crate::api::{Api, Created, Group, Reply};
+
+/// Makes a dataset with the present constants, accuracies and fuel price of another.
+pub async fn dataset(api: &Api, original: &Dataset, name: &str) -> Reply<Uuid> {
+    let draft = json!({
+        "name": name, "calculationType": original.calculation_type, "parameters": original.parameters,
+        "accuracies": original.accuracies, "comment": format!("Copied from version {} of another dataset", original.version),
+    });
+    let copy: Created = api.post("datasets", &draft).await?;
+    let mut prices: Value = api.get("prices").await?;
+    let own_prices = &mut prices["fuelPerKwhByDataset"];
+    if let Some(price) = own_prices.get(original.id.to_string()).cloned() {
+        own_prices[copy.id.to_string()] = price;
+        api.without_shown_etag().put("prices", &prices).await?;
+    }
+    Ok(copy.id)
+}
+
+/// Makes a unit with a copy of the dataset, and the same bindings and rules. It has no devices or history.
+pub async fn unit(api: &Api, group: &Group, original: &Dataset, name: &str) -> Reply<Uuid> {
+    let rules: Vec<Value> = api.all(&format!("alert-rules?groupId={}", group.id)).await?;
+    let draft = json!({
+        "name": name, "datasetId": dataset(api, original, name).await?, "timeZone": group.time_zone,
+        "maxAgeSeconds": (!group.follows_pace).then_some(group.max_age_seconds), "bindings": group.bindings,
+    });
+    let copy: Created = api.post("groups", &draft).await?;
+    for mut rule in rules {
+        rule["groupId"] = json!(copy.id);
+        // The original's devices are not the copy's, so a rule on silence covers all of those.
+        rule["deviceIds"] = Value::Null;
+        api.post_command("alert-rules", &rule).await?;
+    }
+    Ok(copy.id)
+}

@@ -1,0 +1,101 @@
+//! The keys that a unit's readings have, each of which can be bound with a click.
+
+use contracts::Series;
+use domain::{ArrivedKey, ArrivedKeys, Binding, Keys};
+use notation::{Units, age, input_label, number};
+use thermo::{CalculationType, Input, Quantity};
+
+use crate::api::{Failure, Group, Reply};
+use crate::request::{Notice, PageContext};
+use crate::view::{Block, Button, Cell, Panel, Table};
+
+pub const BIND: &str = "bind";
+const MAX_SHOWN: usize = 200;
+const MAX_TEXT_CHARS: usize = 40;
+
+fn value_of(key: &ArrivedKey) -> String {
+    let text = || key.value.as_str().unwrap_or_default().chars().take(MAX_TEXT_CHARS).collect();
+    key.value.as_f64().map_or_else(text, number)
+}
+
+/// Each key as a binding names it, with its value.
+pub fn suggestions(keys: &[ArrivedKey]) -> Vec<(String, String)> {
+    keys.iter()
+        .take(MAX_SHOWN)
+        .map(|key| (decode::as_written(&key.key).to_owned(), value_of(key)))
+        .collect()
+}
+
+/// The buttons that bind a key to the input that its name suggests: one for each unit that it may be in.
+fn buttons(key: &str, unit_type: CalculationType, units: Units) -> Vec<Button> {
+    let name = decode::as_written(key);
+    let Some((input, stated)) = decode::suggest(key, name, unit_type) else { return Vec::new() };
+    let quantity = input.declaration().quantity;
+    let usual = [
+        Some(units.of(quantity).name()),
+        (quantity == Quantity::FuelMassFlow).then_some("Nm³/h"),
+        (quantity == Quantity::Pressure).then_some("barg"),
+    ];
+    // An amount needs more than a click: it may be a meter's total, or what flowed in a span.
+    let choices = stated
+        .map_or(usual, |unit| [Some(unit).filter(|unit| quantity.unit(unit).is_ok()), None, None]);
+    let button = |unit| {
+        Button::new(format!("{} in {unit}", input.label()), BIND, format!("{input}|{unit}|{name}"))
+    };
+    choices.into_iter().flatten().map(button).collect()
+}
+
+pub async fn bind(context: &PageContext, group: &Group) -> Reply<Notice> {
+    let [input, unit, key] = Vec::from_iter(context.form.get("id").splitn(3, '|'))[..] else {
+        return Err(Failure::no_such_action());
+    };
+    let label = Input::named(input)?.label();
+    let binding = Binding {
+        from: Some(Keys::One(key.to_owned())),
+        unit: Some(unit.to_owned()),
+        ..Binding::default()
+    };
+    let mut group = group.clone();
+    match group.bindings.get_mut(input) {
+        Some(own) => own.alternatives.push(binding),
+        None => drop(group.bindings.insert(input.to_owned(), binding)),
+    }
+    context.api.put(&group.path(""), &group).await?;
+    Ok(Notice::done(format!("{label} is now measured in {unit}, from the next reading on.")))
+}
+
+pub async fn panel(
+    context: &PageContext,
+    group: &Group,
+    unit_type: Option<CalculationType>,
+) -> Reply<Panel> {
+    let arrived: ArrivedKeys = context.api.get(&group.path("/keys")).await?;
+    let row = |key: &ArrivedKey| {
+        let uses_key = |input: &str, own: &Binding| {
+            own.with_alternatives()
+                .flat_map(|binding| binding.keys(input))
+                .any(|from| Series::matches_binding(&from, &key.key))
+        };
+        let inputs = group.bindings.iter().filter(|(input, own)| uses_key(input, own));
+        let inputs = Vec::from_iter(inputs.map(|(input, _)| input_label(input)));
+        let unbound = unit_type.filter(|_| inputs.is_empty() && key.value.is_number());
+        let buttons = unbound
+            .map(|unit_type| buttons(&key.key, unit_type, context.units))
+            .unwrap_or_default();
+        [
+            Cell::text(decode::as_written(&key.key)),
+            Cell::Number(value_of(key)),
+            Cell::Text(age(key.timestamp, context.now)),
+            Cell::Text(inputs.join(", ")),
+            Cell::Buttons(buttons),
+        ]
+    };
+    let table = Table::new(
+        ["Key", "Value", "Time", "Measures", "Bind it as"],
+        arrived.items.iter().take(MAX_SHOWN).map(row),
+    )
+    .or_empty_text("Nothing has arrived yet. The keys appear here as soon as a device sends.");
+    let others =
+        Block::link("Bind any key, in any unit of measure, under Set-up", group.page("/setup"));
+    Ok(Panel::new("The keys that arrive", [table, others]).live())
+}
