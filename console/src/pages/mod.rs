@@ -57,8 +57,12 @@ pub fn routes() -> Router<Console> {
         .route("/channels/{id}", on(WITH_FORMS, notifications::channels::page))
         .route("/deliveries", on(WITH_FORMS, notifications::deliveries::list))
         .route("/deliveries/{id}", on(WITH_FORMS, notifications::deliveries::page))
+        .route("/events", on(WITH_FORMS, notifications::events::page))
         .route("/prices", on(WITH_FORMS, settings::prices::page))
         .route("/members", on(WITH_FORMS, settings::members::page))
         .route("/retention", on(WITH_FORMS, settings::retention::page))
+        .route("/audit", get(settings::audit::page))
+        .route("/workspaces", on(WITH_FORMS, settings::workspaces::page))
+        .route("/users", on(WITH_FORMS, settings::users::page))
         .route("/operations", on(WITH_FORMS, settings::operations::page))
 }

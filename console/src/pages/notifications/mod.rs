@@ -2,6 +2,7 @@
 
 pub mod channels;
 pub mod deliveries;
+pub mod events;
 pub mod names;
 
 use contracts::{CATALOGUE, EventScope, Severity};

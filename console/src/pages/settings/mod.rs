@@ -1,6 +1,9 @@
 //! The pages under Settings.
 
+pub mod audit;
 pub mod members;
 pub mod operations;
 pub mod prices;
 pub mod retention;
+pub mod users;
+pub mod workspaces;

@@ -1,0 +1,103 @@
+//! The page of the audit log: who changed what.
+
+use contracts::Timestamp;
+use notation::Zone;
+use platform::http::Page as List;
+use serde::Deserialize;
+use serde_json::Value;
+use uuid::Uuid;
+
+use crate::api::{Named, Reply, name_of, with_query};
+use crate::pages::shared::next_page_link;
+use crate::request::PageContext;
+use crate::view::{Badge, Block, Cell, Page, Panel, Table, Tone};
+
+/// The lists in which a subject's name is looked up.
+const NAMED_LISTS: [&str; 5] = ["groups", "datasets", "alert-rules", "channels", "members"];
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Entry {
+    at: Timestamp,
+    user_id: Option<Uuid>,
+    user_name: Option<String>,
+    token_name: Option<String>,
+    action: String,
+    subject_id: Option<Uuid>,
+    created_id: Option<Uuid>,
+    status: Option<u16>,
+    changes: Option<Value>,
+}
+
+/// Words for a route such as `PUT /api/v1/groups/{id}`.
+fn in_words(action: &str) -> String {
+    let (method, path) = action.split_once(' ').unwrap_or(("", action));
+    let verb = match method {
+        "DELETE" => "Deleted",
+        "POST" => "Added",
+        _ => "Changed",
+    };
+    let parts = path
+        .trim_start_matches("/api/v1")
+        .split('/')
+        .filter(|part| !part.is_empty() && !part.starts_with('{'));
+    let noun = |part: &str| match part {
+        "groups" => "unit".to_owned(),
+        "me" => "own account".to_owned(),
+        "prices" => "prices".to_owned(),
+        _ => part
+            .strip_suffix("ies")
+            .map_or(part.trim_end_matches('s').to_owned(), |stem| format!("{stem}y"))
+            .replace('-', " "),
+    };
+    format!("{verb}: {}", Vec::from_iter(parts.map(noun)).join(", "))
+}
+
+pub async fn page(context: PageContext) -> Reply<Page> {
+    let query = ["about", "cursor"].map(|name| (name, context.query.get(name)));
+    let entries: List<Entry> = context.api.get(&with_query("audit", query)).await?;
+    let mut named: Vec<Named> = Vec::new();
+    for list in NAMED_LISTS {
+        named.extend(context.api.all(list).await?);
+    }
+    let about =
+        |id: Uuid, text: &str| Cell::Link(text.to_owned(), with_query("/audit", [("about", id)]));
+    let row = |entry: &Entry| {
+        let who = match (entry.user_id.zip(entry.user_name.as_ref()), &entry.token_name) {
+            (_, Some(token)) => Cell::Text(format!("The token {token}")),
+            (Some((id, name)), None) => about(id, name),
+            (None, None) => Cell::text("A deleted user or token"),
+        };
+        let subject = entry.subject_id.or(entry.created_id);
+        let days = entry.changes.as_ref().and_then(|changes| changes.get("retentionDays"));
+        let kept = |days: &Value| {
+            days.as_i64().map_or("everything".to_owned(), |days| format!("{days} days"))
+        };
+        let detail = days
+            .map(|days| format!("Retention from {} to {}", kept(&days["from"]), kept(&days["to"])));
+        let outcome = match entry.status {
+            Some(..400) => Badge(Tone::Good, "done".into()),
+            Some(400..500) => Badge(Tone::Quiet, "refused".into()),
+            _ => Badge(Tone::Warning, "not known".into()),
+        };
+        [
+            Cell::Text(Zone::named(None).time(entry.at)),
+            who,
+            Cell::TwoLines(in_words(&entry.action), detail.unwrap_or_default()),
+            subject.map_or(Cell::text(""), |id| {
+                about(id, name_of(&named, id).unwrap_or("Its other entries"))
+            }),
+            Cell::Badge(outcome),
+        ]
+    };
+    let table =
+        Table::new(["Time, UTC", "Who", "What", "About", "Outcome"], entries.items.iter().map(row))
+            .or_empty_text("Nothing has been changed in the last 400 days.");
+    let all = context.query.given("about").map(|_| Block::link("Show all entries", "/audit"));
+    let panel = Panel::new("", all).and([table]).and(next_page_link(
+        &context,
+        "Older entries",
+        entries.next,
+    ));
+    Ok(Page::new(&context, "Settings", [panel]).with_settings_tabs(&context))
+}
