@@ -47,7 +47,7 @@ async fn a_session_s_cookie_works_from_our_own_pages_only_and_ends_at_once() {
 }
 
 #[tokio::test]
-async fn guessing_is_throttled_alike_for_known_and_unknown_addresses() {
+async fn guessing_is_throttled_alike_for_known_and_unknown_addresses_until_a_new_password() {
     let (servers, operator) = Servers::shared().await;
     let plant = workspace().await;
     let person = operator.person(&plant, "viewer", "Shift").await;
@@ -68,6 +68,20 @@ async fn guessing_is_throttled_alike_for_known_and_unknown_addresses() {
         let throttled = sign_in(&plant, &email, PASSWORD).await;
         assert!((1..=900).contains(&throttled.header("retry-after").parse().unwrap()));
         throttled.expect(429);
+    }
+
+    let reset = operator.post(&format!("users/{}/reset-link", person.id), &json!({})).await;
+    operator.follow_link(text(&reset.expect(201)["link"]), "Shift").await;
+    sign_in(&plant, &person.email, PASSWORD).await.expect(201);
+}
+
+#[tokio::test]
+async fn an_invitation_raises_a_member_s_role_and_never_lowers_it() {
+    let plant = workspace().await;
+    let person = crate::new_member(&plant, "viewer", "Shift").await;
+    for (offered, expected) in [("engineer", "engineer"), ("viewer", "engineer")] {
+        crate::new_member(&plant, offered, "Shift").await;
+        assert_eq!(plant.read(&format!("members/{}", person.id)).await["role"], expected);
     }
 }
 

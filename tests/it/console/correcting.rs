@@ -1,26 +1,13 @@
 //! Adding a file to a live unit, taking it back, and correcting readings.
 
-use harness::{Browser, Unit, dryer_dataset, dryer_values, until};
-use serde_json::{Value, json};
+use harness::{Unit, dryer_dataset, dryer_values, until};
+use serde_json::json;
 use tempfile::TempDir;
 
-use super::{NO_ERRORS, signed_in};
+use super::{NO_ERRORS, choose_file, open, signed_in, stored_group};
 use crate::{
     HOUR, assert_contains, assert_near, column, from_now, number, reading, time, wait_for_runs,
 };
-
-async fn open(browser: &Browser, unit: &Unit, tab: &str) {
-    browser.open(&format!("/units/{}{tab}", unit.group)).await;
-}
-
-async fn choose_file(browser: &Browser, folder: &TempDir, name: &str, content: &str) {
-    std::fs::write(folder.path().join(name), content).expect("room");
-    browser.choose_file(&folder.path().join(name)).await;
-}
-
-async fn stored_group(unit: &Unit) -> Value {
-    unit.api.read(&format!("groups/{}", unit.group)).await
-}
 
 async fn has_statuses(unit: &Unit, statuses: &[&str]) {
     wait_for_runs(unit, "/status", &json!(statuses)).await;
@@ -146,9 +133,8 @@ async fn annotations_and_entries_are_typed_on_the_unit_s_clock_and_revise_its_ru
     let row = |minute: i64| json!({"timestamp": time(60 * minute), "values": {"FT.1": 80, "exhaustTemp": 130}});
     unit.save(&json!([0, 1, 2].map(row))).await;
     open(&browser, &unit, "/quality").await;
-    let note =
-        [("from", "2025-06-01 02:02"), ("to", "2025-06-01 02:30"), ("text", "Probe <i>out</i>")];
-    browser.fill(&note).await;
+    browser.fill(&[("from", "2025-06-01"), ("fromTime", "02:02")]).await;
+    browser.fill(&[("to", "2025-06-01"), ("toTime", "2:30"), ("text", "Probe <i>out</i>")]).await;
     browser.click("details:has([name='exclude.all']) > summary").await;
     browser.click("[name='exclude.exhaustTemp']").await;
     browser.press("Add the annotation").await;
@@ -157,10 +143,7 @@ async fn annotations_and_entries_are_typed_on_the_unit_s_clock_and_revise_its_ru
 
     browser.fill(&[("timestamp", "2025-06-01 02:01"), ("values.FT.1", "much")]).await;
     browser.press("Add the entry").await;
-    assert_contains(
-        &browser.text_of(".field:has([name='values.FT.1']) .error").await,
-        "not a number",
-    );
+    assert_contains(&browser.error_at("values.FT.1").await, "not a number");
     browser.fill(&[("values.FT.1", "82,5"), ("reason", "Read by eye")]).await;
     browser.press("Add the entry").await;
     browser.sees("FT.1 = 82.5\nRead by eye").await;

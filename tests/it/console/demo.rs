@@ -9,7 +9,20 @@ use crate::{from_now, number};
 /// Names a folder for a picture of each page.
 const SCREENSHOTS: &str = "SCREENSHOTS";
 
-/// Each page is drawn without an error, and fits a phone.
+/// Lists the badges, notes and small texts whose contrast is under the 4.5:1 of WCAG 2.
+const FAINT_TEXTS: &str = r"[...document.querySelectorAll('.badge, .note, small, .error')].filter((element) => {
+    const pixel = new OffscreenCanvas(1, 1).getContext('2d');
+    const paint = (colour) => { pixel.fillStyle = colour; pixel.fillRect(0, 0, 1, 1); };
+    const luminance = () => [0.2126, 0.7152, 0.0722].reduce((sum, weight, index) =>
+        sum + weight * ((pixel.getImageData(0, 0, 1, 1).data[index] / 255 + 0.055) / 1.055) ** 2.4, 0.05);
+    const paintBehind = (part) => { if (part) { paintBehind(part.parentElement); paint(getComputedStyle(part).backgroundColor); } };
+    paintBehind(element);
+    const behind = luminance();
+    paint(getComputedStyle(element).color);
+    return Math.max(behind / luminance(), luminance() / behind) < 4.5;
+}).map((element) => element.outerHTML.slice(0, 80))";
+
+/// Each page is drawn without an error, can be read, and fits a phone.
 async fn look_at(browser: &Browser, name: &str, path: &str) {
     for (width, scheme) in [(1360, "light"), (390, "dark")] {
         browser.emulate([width, 800], scheme).await;
@@ -19,6 +32,9 @@ async fn look_at(browser: &Browser, name: &str, path: &str) {
         assert_eq!(status.await, 200, "{path}");
         let fits = browser.script("document.documentElement.scrollWidth <= innerWidth").await;
         assert_eq!(fits, true, "{path} is wider than {width}");
+        let cut_off = "[...document.querySelectorAll('.scroll')].filter((table) => table.scrollWidth > table.clientWidth).map((table) => table.innerText.slice(0, 60))";
+        assert_eq!(browser.script(cut_off).await, json!([]), "{path} hides columns at {width}");
+        assert_eq!(browser.script(FAINT_TEXTS).await, json!([]), "{path} in {scheme}");
         if let Some(folder) = std::env::var_os(SCREENSHOTS) {
             let height = number(&browser.script("document.documentElement.scrollHeight").await);
             browser.emulate([width, height as u64], scheme).await;
@@ -101,6 +117,12 @@ async fn the_first_administrator_finds_the_demo_s_faults_on_pages_that_all_work(
         "prices",
         "members",
         "operations",
+        "datasets",
+        "events",
+        "retention",
+        "audit",
+        "workspaces",
+        "users",
         "account",
         "sign-in",
         "forgot-password",
@@ -125,7 +147,7 @@ async fn the_first_administrator_finds_the_demo_s_faults_on_pages_that_all_work(
         ("new-boiler", "/new?type=Boiler".into()),
         ("dataset", format!("/datasets/{dataset}")),
         ("alert", format!("/alerts/{}", text(&alert["id"]))),
-        ("rules", "/rules?kind=limit".into()),
+        ("rules", format!("/rules?kind=limit&groupId={boiler}")),
         ("rule", format!("/rules/{}", text(&alert["ruleId"]))),
         ("channels", "/channels?kind=smtp".into()),
         ("channel", format!("/channels/{channel}")),

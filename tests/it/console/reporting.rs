@@ -3,7 +3,7 @@
 use harness::{Adapter, text};
 
 use super::{NO_ERRORS, signed_in};
-use crate::{column, reading};
+use crate::{assert_contains, column, reading};
 
 #[tokio::test]
 async fn a_statement_is_sent_flagged_and_reissued_and_a_run_gets_its_sheet() {
@@ -19,12 +19,17 @@ async fn a_statement_is_sent_flagged_and_reissued_and_a_run_gets_its_sheet() {
 
     browser.open("/reports").await;
     browser.fill(&[("destinationId", text(&api.all("destinations", 10).await[0]["id"]))]).await;
-    browser.script("(document.querySelector('[name=from]').value = '2025-06-01', document.querySelector('[name=to]').value = '2025-06-30')").await;
+    browser.fill(&[("from", "2025-06-01"), ("to", "2025-06-30")]).await;
     browser.press("Make the report").await;
     browser.sees("Statement: Unit, 2025-06-01 to 2025-06-30").await;
     browser.sees("Download the PDF").await;
     let download = "fetch(location.pathname + '/content').then((answer) => answer.text()).then((text) => text.slice(0, 5))";
     assert_eq!(browser.script(download).await, "%PDF-");
+    let name = "fetch(location.pathname + '/content').then((answer) => answer.headers.get('content-disposition'))";
+    assert_contains(
+        text(&browser.script(name).await),
+        "Statement Unit 2025-06-01 to 2025-06-30.pdf",
+    );
     unit.save(&reading(600, 90.0)).await;
     browser.sees("no longer agrees").await;
     browser.press("Reissue it").await;
@@ -43,4 +48,32 @@ async fn a_statement_is_sent_flagged_and_reissued_and_a_run_gets_its_sheet() {
     browser.press("Add").await;
     browser.sees("statement, PDF").await;
     assert_eq!(browser.errors().await, NO_ERRORS);
+}
+
+#[tokio::test]
+async fn a_second_statement_or_schedule_is_made_only_after_a_warning_and_none_for_the_future() {
+    let (api, browser) = signed_in("engineer").await;
+    api.dryer().await.save(&reading(0, 80.0)).await;
+    let order = async |from, to| {
+        browser.open("/reports").await;
+        browser.fill(&[("from", from), ("to", to)]).await;
+        browser.press("Make the report").await;
+    };
+    order("2099-06-01", "2099-06-30").await;
+    browser.text_of(".field .error").await;
+    order("2025-06-01", "2025-06-30").await;
+    browser.sees("Download the PDF").await;
+    order("2025-06-01", "2025-06-30").await;
+    assert_contains(&browser.error_at("again").await, "Such a statement was ordered");
+    assert_eq!(api.all("reports", 10).await.len(), 1);
+    browser.click("[name=again]").await;
+    browser.press("Make the report").await;
+    api.wait_for("reports", 2).await;
+
+    browser.open("/monthly").await;
+    browser.press("Add").await;
+    browser.sees("Done.").await;
+    browser.press("Add").await;
+    assert_contains(&browser.error_at("again").await, "a monthly statement already");
+    assert_eq!(api.all("report-schedules", 10).await.len(), 1);
 }

@@ -1,10 +1,10 @@
 //! Tests of the console's escaping, origin checks and handling of passwords.
 
-use harness::{Answer, Browser, PASSWORD, Proxy, dryer_dataset, dryer_values, text, until};
+use harness::{Answer, PASSWORD, Proxy, dryer_dataset, dryer_values, text, until};
 use reqwest::Method;
 use serde_json::json;
 
-use super::{NO_ERRORS, signed_in};
+use super::{NO_ERRORS, recorded_browser, signed_in};
 use crate::{new_member, shared_servers, workspace};
 
 const MARKUP: &str = "</script><b id=\"ours\">'$(x)</b>";
@@ -36,7 +36,7 @@ async fn users_text_stays_text_on_every_page_that_shows_it() {
         ("deliveries", &delivery),
     ]
     .map(|(kind, id)| format!("/{kind}/{id}"));
-    let lists = ["/", "/alerts", "/rules", "/deliveries"].map(str::to_owned);
+    let lists = ["/", "/alerts", "/rules", "/deliveries", "/datasets", "/audit"].map(str::to_owned);
     for path in lists.into_iter().chain(of_unit).chain(of_one) {
         browser.open(&path).await;
         browser.sees(MARKUP).await;
@@ -78,19 +78,12 @@ async fn a_form_needs_our_own_page_and_the_role_that_the_api_asks_for() {
         ("/operations".into(), 403),
         ("/deliveries".into(), 403),
         ("/retention".into(), 403),
+        ("/audit".into(), 403),
+        ("/users".into(), 403),
     ] {
         let answer = Answer::of(browse(&viewer.api.token, Method::GET, &path)).await;
         assert_eq!(answer.status, status, "{path}");
     }
-}
-
-/// A browser that is signed in through a relay, which records all that it sends from then on.
-async fn recorded_browser(mut person: harness::Person) -> (Browser, Proxy) {
-    let relay = Proxy::to(&person.api.url).await;
-    person.api.url = relay.url.trim_end_matches('/').to_owned();
-    let browser = Browser::signed_in(&person).await;
-    relay.record();
-    (browser, relay)
 }
 
 /// The methods and addresses of the recorded requests.

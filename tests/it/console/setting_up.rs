@@ -81,7 +81,7 @@ async fn a_mistake_is_shown_beside_its_field_and_a_mended_import_replaces_the_fi
         ("parameters.feedwaterTemp", "1050"),
     ];
     new_boiler(&browser, &fields).await;
-    let error = browser.text_of(".field:has([name='parameters.feedwaterTemp']) .error").await;
+    let error = browser.error_at("parameters.feedwaterTemp").await;
     assert_contains(&error, "outside the physical range");
     assert_eq!(browser.value_of("units.steamPressure").await.as_str(), "barg");
     assert_eq!(api.all("datasets", 10).await.len(), 0);
@@ -99,7 +99,7 @@ async fn a_mistake_is_shown_beside_its_field_and_a_mended_import_replaces_the_fi
     assert_eq!(browser.value_of("bindings.exhaustTemp.from").await, "Stack temperature");
     browser.click("button[value=import]").await;
     assert_eq!(
-        browser.text_of(".field:has([name='bindings.exhaustTemp.unit']) .error").await,
+        browser.error_at("bindings.exhaustTemp.unit").await,
         "Choose the unit that it is measured in."
     );
     browser.fill(&[("bindings.exhaustTemp.unit", "°C")]).await;
@@ -129,7 +129,8 @@ async fn a_mistake_is_shown_beside_its_field_and_a_mended_import_replaces_the_fi
     browser.press("Connect a device").await;
     browser.fill(&[("name", "PLC")]).await;
     browser.press("Add a device").await;
-    let line = browser.text_of(".copy + .copy pre").await;
+    browser.sees("Connect the device").await;
+    let line = browser.texts_of(".copy pre").await.remove(2).replace("NUMBER", "10");
     let said =
         Command::new("sh").args(["-c", &line]).env("no_proxy", "127.0.0.1").output().unwrap();
     assert_eq!(serde_json::from_slice::<Value>(&said.stdout).unwrap()["accepted"], 1, "{line}");

@@ -203,7 +203,7 @@ async fn a_preview_suggests_inputs_and_stores_nothing() {
     assert_eq!(preview["rejectedCount"], json!(1));
     assert_eq!(preview["stepSeconds"], json!(600.0));
     assert_eq!(preview["firstAt"], json!(time(0)));
-    let expected = json!({"key": "Flue gas temp (degF)", "numbers": 3, "least": 250.0, "most": 270.0, "sample": 260.0, "suggestedInput": "exhaustTemp", "suggestedUnit": "°F", "statedUnit": null});
+    let expected = json!({"key": "Flue gas temp (degF)", "numbers": 3, "least": 250.0, "most": 270.0, "sample": 260.0, "risePerHour": 60.0, "suggestedInput": "exhaustTemp", "suggestedUnit": "°F", "statedUnit": null});
     assert_eq!(preview["columns"][0], expected);
     unit.save(&reading(9000, 80.0)).await;
     assert_eq!(unit.runs().await.len(), 1);

@@ -1,7 +1,7 @@
 //! Tests of saved runs and of what is derived from them.
 
 pub mod batches;
-mod export;
+pub mod export;
 mod insight;
 mod meters;
 mod recomputation;
@@ -9,3 +9,4 @@ mod retention;
 mod runs;
 mod summary;
 mod trends;
+mod yearly_costs;

@@ -71,3 +71,16 @@ async fn runs_are_listed_oldest_first_across_groups_and_within_a_range() {
     api.get("runs?from=yesterday").await.expect_problem(400, "from");
     api.read("runs?from=-009000-01-01T00:00:00Z&to=9999-01-01T00:00:00Z").await;
 }
+
+#[tokio::test]
+async fn a_group_s_runs_are_listed_from_the_newest_in_pages_of_any_size() {
+    let unit = crate::workspace().await.dryer().await;
+    unit.save(&(0..700).map(|second| crate::reading(second, 80.0)).collect()).await;
+    let path = format!("runs?groupId={}&{}", unit.group, crate::between(13, 650));
+    let mut expected = unit.api.all(&path, 1000).await;
+    expected.reverse();
+    for page_size in [7, 256, 1000] {
+        assert_eq!(unit.api.all(&format!("{path}&newestFirst=true"), page_size).await, expected);
+    }
+    unit.api.get("runs?newestFirst=true").await.expect_problem(422, "needs `groupId`");
+}
