@@ -9,10 +9,10 @@ use crate::wrk::{BULK, SINGLE, Times};
 
 const BUSY_ROLES: [&str; 4] = ["ingest", "calculator", "runs", "gateway"];
 /// Linux counts processor time for /proc in hundredths of a second.
-const MICROSECONDS_IN_TICK: f64 = 1e4;
+pub const MICROSECONDS_IN_TICK: f64 = 1e4;
 
 /// The processor time of a process and of its children, living or ended.
-fn ticks(process: u32) -> f64 {
+pub fn ticks(process: u32) -> f64 {
     let read = |file: String| std::fs::read_to_string(file).unwrap_or_default();
     let status = read(format!("/proc/{process}/stat"));
     let fields = status.rsplit(')').next().unwrap_or_default().split_whitespace();

@@ -9,6 +9,7 @@ mod influxdb;
 mod ingest;
 mod latency;
 mod overload;
+mod plant;
 mod sensors;
 mod table;
 mod wrk;
@@ -22,9 +23,9 @@ use table::Table;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const ROUNDS: usize = 3;
-const PARTS: [&str; 12] = [
-    "ingest", "thirds", "devices", "stored", "cpu", "latency", "reads", "page", "balance", "files",
-    "alerts", "overload",
+const PARTS: [&str; 13] = [
+    "ingest", "thirds", "devices", "stored", "cpu", "latency", "reads", "page", "plant", "balance",
+    "files", "alerts", "overload",
 ];
 
 /// Arguments name the parts to run; by default all.
@@ -43,6 +44,7 @@ async fn main() -> ExitCode {
             "latency" => latency::of_lone_requests(table).await,
             "reads" => history::reads(table).await,
             "page" => history::page(table).await,
+            "plant" => plant::page(table).await,
             "balance" => balance::against_parsing(table),
             "files" => import::files(table).await,
             "alerts" => alerts::delay_and_cost(table).await,
