@@ -80,9 +80,13 @@ impl Units {
         format!("{} {unit}", number(kwh / size))
     }
 
+    /// The unit for large masses, and the kilograms in one.
+    pub fn ton_unit(self) -> (&'static str, f64) {
+        if self == Self::Si { ("t", 1000.0) } else { ("short tons", 2000.0 * POUND) }
+    }
+
     pub fn tons(self, kilograms: impl Into<Option<f64>>) -> String {
-        let (unit, size) =
-            if self == Self::Si { ("t", 1000.0) } else { ("short tons", 2000.0 * POUND) };
+        let (unit, size) = self.ton_unit();
         kilograms
             .into()
             .map_or(MISSING.to_owned(), |kilograms| format!("{} {unit}", number(kilograms / size)))

@@ -154,7 +154,7 @@ pub struct Report {
     pub successor_id: Option<ReportId>,
     /// The reason for a reissue or a notice.
     pub reason: Option<String>,
-    /// For an export: `si` or `us`, if it was ordered with units.
+    /// `si` or `us`, if it was ordered with units.
     pub units: Option<String>,
     /// The prices that it was made with, or is to be made with.
     #[serde(skip)]
@@ -217,7 +217,7 @@ pub struct Order {
     pub replaces: Option<ReportId>,
     pub reason: Option<String>,
     pub prices: Option<Value>,
-    pub units: Option<notation::Units>,
+    pub units: Option<String>,
 }
 
 impl Order {
@@ -275,6 +275,7 @@ impl Report {
             period: self.from.zip(self.to),
             addressee: self.addressee.clone(),
             destination: self.destination_id,
+            units: self.units.clone(),
             ..Order::new(self.workspace_id, self.requester_id, self.kind, self.format)
         }
     }
@@ -289,6 +290,12 @@ impl Report {
 
     pub fn file_name(&self) -> String {
         format!("{}-{}.{}", notation::api_name(self.kind), self.id, notation::api_name(self.format))
+    }
+
+    /// The units in which its document is written. JSON is for programs, and always in SI.
+    pub fn document_units(&self) -> notation::Units {
+        let is_us = self.units.as_deref() == Some("us") && self.format != Format::Json;
+        if is_us { notation::Units::Us } else { notation::Units::Si }
     }
 
     /// The name under which people get its file.

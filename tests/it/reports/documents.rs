@@ -111,3 +111,38 @@ async fn an_export_is_the_table_that_the_api_streams_and_can_be_deleted() {
         unit.api.get(&format!("reports/{id}/content")).await.expect(404);
     }
 }
+
+#[tokio::test]
+async fn documents_and_exports_in_us_units_have_the_same_amounts_and_the_unit_s_clock() {
+    let unit = named_unit().await;
+    let second_day = json!({"from": time(DAY), "to": time(2 * DAY), "units": "us"});
+    let ordered = async |kind: &str, format: &str| {
+        let mut request = json!({"kind": kind, "format": format});
+        crate::merge(&mut request, &second_day);
+        document(&unit.api, &order(&unit, request).await).await
+    };
+    let kwh = number(&unit.summary(&between(DAY, 2 * DAY)).await["inputKwh"]);
+    let mmbtu = format!("{:.2}", kwh / 293.071_07);
+    let cost = format!("{:.2}", 0.05 * kwh);
+    let run = unit.latest().await;
+    let sheet = unit
+        .api
+        .submit("reports", &json!({"kind": "sheet", "runId": run["id"], "units": "us"}))
+        .await;
+    for (file, words) in [
+        (ordered("statement", "pdf").await, [&*mmbtu, &cost, "14.6536", "0.0 points"]),
+        (ordered("declaration", "pdf").await, [&mmbtu, "Bought, MMBtu", "short tons", "140 °F"]),
+        (document(&unit.api, text(&sheet["id"])).await, ["176.4", "lb/h", "MMBtu/h", "266 °F"]),
+    ] {
+        let printed = text_of(&file);
+        assert!(words.iter().all(|words| printed.contains(words)), "{words:?}: {printed}");
+        assert!(!printed.contains("kW") && !printed.contains("°C"), "{printed}");
+    }
+
+    let mut workbook = Xlsx::new(std::io::Cursor::new(ordered("runs", "xlsx").await)).unwrap();
+    let runs = workbook.worksheet_range("Sheet1").unwrap();
+    assert!(runs.headers().unwrap().contains(&"Exhaust temp [°F]".to_owned()));
+    let Data::DateTime(first) = &runs[(1, 0)] else { panic!("{:?} is no date", runs[(1, 0)]) };
+    // 2 June 2025, 05:00 on the unit's clock, in days since 1899-12-30.
+    assert!((first.as_f64() - (45_810.0 + 5.0 / 24.0)).abs() < 1e-6, "{first}");
+}

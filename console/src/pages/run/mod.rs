@@ -56,7 +56,7 @@ impl LoadedRun {
 }
 
 pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
-    let sheet = json!({"kind": "sheet", "runId": id});
+    let sheet = json!({"kind": "sheet", "runId": id, "units": context.units});
     context.handle_action(reports::order(&context.api, "reports", &sheet)).await?;
     let loaded = LoadedRun::load(&context, id).await?;
     let units = context.units;

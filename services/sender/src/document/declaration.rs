@@ -3,13 +3,13 @@
 use contracts::DatasetId;
 use domain::DatasetTotals;
 use indexmap::IndexMap;
-use notation::{api_name, input_labels, type_label};
+use notation::{Units, api_name, input_labels, type_label};
 use serde::Serialize;
 use thermo::{CalculationType, Method, ParameterMap, Status};
 
 use super::Heading;
 use super::layout::{Layout, Part, Style, share_row};
-use super::period::{Period, TONS, tons};
+use super::period::Period;
 use super::totals::Totals;
 use crate::Sender;
 use crate::report::{Report, hours_of};
@@ -73,7 +73,7 @@ impl DatasetUsage {
         }
     }
 
-    fn parts(&self) -> [Part; 3] {
+    fn parts(&self, units: Units) -> [Part; 3] {
         let or_none = |text: String| if text.is_empty() { "None".to_owned() } else { text };
         let methods = METHODS.iter().filter_map(|method| {
             let hours = notation::number(*self.hours_by_method.get(&api_name(method))?);
@@ -88,13 +88,13 @@ impl DatasetUsage {
             ("In force", format!("{} h of the period", notation::number(self.hours))),
             ("Balances", or_none(methods.collect::<Vec<_>>().join(" "))),
             ("Measured", or_none(input_labels(&self.measured))),
-            ("Assumed", or_none(self.assumptions.join("; "))),
+            ("Assumed", or_none(units.reword(&self.assumptions.join("; ")))),
         ];
         let name = self.name.as_deref().unwrap_or("A dataset that was deleted");
         [
             Part::Heading(format!("{name}, version {}", self.dataset_version)),
             Part::Facts(facts),
-            Part::inputs("Constant", &self.constants),
+            Part::inputs("Constant", &self.constants, units),
         ]
     }
 }
@@ -127,17 +127,19 @@ impl Declaration {
     pub fn layout(&self, heading: &Heading) -> Layout {
         let period = &self.period;
         let totals = &self.period.totals;
+        let tons = period.tons();
         let mut parts = vec![Part::Figures(vec![
-            ("Fuel", TONS.of(tons(totals.known(totals.fuel_kg))), "t".into()),
+            ("Fuel", tons.of(totals.known(totals.fuel_kg)), tons.name.into()),
             period.energy_bought(),
-            ("CO2", TONS.of(tons(totals.co2_kg)), "t".into()),
+            ("CO2", tons.of(totals.co2_kg), tons.name.into()),
             ("Data coverage", Style::Percent.of(totals.figures.coverage), String::new()),
         ])];
         parts.extend(period.cautions.iter().cloned().map(Part::Caution));
         parts.push(Part::heading("Fuel, energy and CO2"));
-        parts.extend(period.purchases(&["Fuel, t", "CO2, t", "Biogenic CO2, t"], |line| {
+        let head = ["Fuel", "CO2", "Biogenic CO2"].map(|what| tons.title(what));
+        parts.extend(period.purchases(&head.each_ref().map(String::as_str), |line| {
             [line.kg, line.co2_kg, Some(line.biogenic_co2_kg)]
-                .map(|kilograms| TONS.of(tons(kilograms)))
+                .map(|kilograms| tons.of(kilograms))
                 .into()
         }));
         if totals.figures.input_kwh > 0.0 {
@@ -177,7 +179,7 @@ impl Declaration {
         ]);
         parts.extend(period.gaps());
         parts.extend(period.exclusions());
-        parts.extend(self.datasets.iter().flat_map(DatasetUsage::parts));
+        parts.extend(self.datasets.iter().flat_map(|dataset| dataset.parts(period.units)));
         parts.extend(period.by_bucket());
         period.layout(heading, "Declaration of fuel, energy and CO2", parts)
     }

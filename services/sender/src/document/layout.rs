@@ -41,9 +41,9 @@ impl Part {
         Self::Table(Table { head: head.iter().copied().map(str::to_owned).collect(), rows })
     }
 
-    pub fn inputs(title: &str, inputs: &ParameterMap) -> Self {
+    pub fn inputs(title: &str, inputs: &ParameterMap, units: Units) -> Self {
         let rows = inputs.0.iter().map(|(name, value)| {
-            (false, [input_label(name), input_value(name, value, Units::Si)].map(Cell::Text))
+            (false, [input_label(name), input_value(name, value, units)].map(Cell::Text))
         });
         Self::table(&[title, "Value"], rows)
     }
@@ -84,6 +84,30 @@ pub enum Style {
 impl Style {
     pub fn of(self, value: impl Into<Option<f64>>) -> Cell {
         Cell::Number(value.into(), self)
+    }
+}
+
+/// The unit in which a document gives one kind of amount.
+#[derive(Clone, Copy)]
+pub struct Scale {
+    pub name: &'static str,
+    /// The canonical amount in one of the unit.
+    pub size: f64,
+    pub style: Style,
+}
+
+impl Scale {
+    pub fn of(self, canonical: impl Into<Option<f64>>) -> Cell {
+        self.style.of(canonical.into().map(|amount| amount / self.size))
+    }
+
+    /// A column's or a row's title, such as "Bought, kWh".
+    pub fn title(self, what: &str) -> String {
+        format!("{what}, {}", self.name)
+    }
+
+    pub fn printed(self, canonical: f64) -> String {
+        format!("{} {}", self.of(canonical).printed(), self.name)
     }
 }
 

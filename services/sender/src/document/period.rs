@@ -3,18 +3,16 @@
 use anyhow::Context;
 use contracts::{Exclusion, GroupId, Prices, Timestamp};
 use domain::{Bucket, DatasetTotals, Figures, Gaps};
-use notation::{Zone, fixed, input_labels, number, percent};
+use notation::{Units, Zone, input_labels, number, percent};
 use serde::Serialize;
 use serde_json::Value;
-use thermo::Status;
+use thermo::{Quantity, Status};
 
 use super::Heading;
-use super::layout::{Cell, Layout, Part, Style, share_row};
+use super::layout::{Cell, Layout, Part, Scale, Style, share_row};
 use super::totals::{Purchase, Totals};
 use crate::Sender;
 use crate::report::{GROUP_IS_GONE, Report, hours_of, key_figures};
-
-pub const TONS: Style = Style::Decimals(3);
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -38,6 +36,8 @@ pub struct Period {
     #[serde(skip)]
     pub zone: Zone,
     #[serde(skip)]
+    pub units: Units,
+    #[serde(skip)]
     pub prices: Prices,
     #[serde(skip)]
     pub basis: Value,
@@ -59,10 +59,6 @@ pub fn outflows(figures: &Figures) -> Vec<(&str, f64)> {
         (Figures::LOAD_UNKNOWN_LABEL, figures.load_unknown_kwh),
     ];
     [("Useful heat", figures.useful_kwh)].into_iter().chain(losses).chain(rest).collect()
-}
-
-pub fn tons(kilograms: impl Into<Option<f64>>) -> Option<f64> {
-    kilograms.into().map(|kilograms| kilograms / 1000.0)
 }
 
 impl Period {
@@ -104,6 +100,7 @@ impl Period {
             buckets: history.summary.buckets,
             datasets: history.dataset_totals,
             zone,
+            units: report.document_units(),
             prices,
         };
         period.cautions = period.cautions(now, history.removed_before);
@@ -135,10 +132,10 @@ impl Period {
                 format!("There is no data for {} h of {} h ({share}), or none that tells the energy bought. Gaps are not filled.{meters}", number(uncovered), number(self.hours()))
             }),
             (invalid_hours > 0.0).then(|| format!("For {} h the runs are incomplete or implausible. Their energy counts only where it is known.", number(invalid_hours))),
-            (figures.inferred_kwh > 0.0).then(|| format!("{} kWh were not metered, but inferred from the load and the losses.", fixed(figures.inferred_kwh, 0))),
-            (self.totals.stated_kwh > 0.0).then(|| format!("{} kWh were not metered, but come from a constant that was typed into the dataset.", fixed(self.totals.stated_kwh, 0))),
+            (figures.inferred_kwh > 0.0).then(|| format!("{} were not metered, but inferred from the load and the losses.", self.energy().printed(figures.inferred_kwh))),
+            (self.totals.stated_kwh > 0.0).then(|| format!("{} were not metered, but come from a constant that was typed into the dataset.", self.energy().printed(self.totals.stated_kwh))),
             (!self.exclusions.is_empty()).then(|| "Annotations exclude some of this period's data. They are listed with their reasons.".to_owned()),
-            (unrated > 0.0).then(|| format!("{} kg of fuel were metered while its heating value was not known. No other figure includes them.", number(unrated))),
+            (unrated > 0.0).then(|| format!("{} of fuel were metered while its heating value was not known. No other figure includes them.", self.units.amount(Quantity::Mass, unrated))),
             (!without_factor.is_empty()).then(|| format!("There is no total of CO2, since no factor is known for: {}.", without_factor.join(", "))),
             removed_before.filter(|before| *before > self.from && self.totals.known(0.0).is_some()).map(|before| {
                 format!("Only totals by the quarter of an hour are kept before {}, so gaps there are not listed.", self.zone.time(before))
@@ -155,12 +152,19 @@ impl Period {
     /// The headline figure that both kinds of document have.
     pub fn energy_bought(&self) -> (&'static str, Cell, String) {
         let kwh = self.totals.known(self.totals.figures.input_kwh);
-        ("Energy bought", self.energy().of(kwh), "kWh".into())
+        ("Energy bought", self.energy().of(kwh), self.energy().name.into())
     }
 
-    /// Returns the style for energies: whole kWh, unless there are few.
-    pub fn energy(&self) -> Style {
-        Style::Decimals(if self.totals.figures.input_kwh < 1000.0 { 2 } else { 0 })
+    /// The scale for energies: whole kWh or MMBtu, unless there are few.
+    pub fn energy(&self) -> Scale {
+        let (name, size) = self.units.energy_unit(0.0);
+        let decimals = if self.totals.figures.input_kwh / size < 1000.0 { 2 } else { 0 };
+        Scale { name, size, style: Style::Decimals(decimals) }
+    }
+
+    pub fn tons(&self) -> Scale {
+        let (name, size) = self.units.ton_unit();
+        Scale { name, size, style: Style::Decimals(3) }
     }
 
     pub fn label_of(&self, bucket: &Bucket) -> String {
@@ -206,7 +210,7 @@ impl Period {
         ];
         let lines = totals.purchases.iter().map(|line| (false, row(line)));
         let rows = lines.chain([(true, row(&total))]).chain(shares);
-        vec![Part::table(&[&["", "kWh"], head].concat(), rows)]
+        vec![Part::table(&[&["", energy.name], head].concat(), rows)]
     }
 
     /// Makes the table in which bought = useful + losses + unaccounted + load not known.
@@ -219,7 +223,10 @@ impl Period {
             .into_iter()
             .filter(|(_, kwh)| kwh.abs() > 1e-7 * bought)
             .map(|(label, kwh)| row(false, label, kwh));
-        Part::table(&["", "kWh", "Of what was bought"], rows.chain([row(true, "Bought", bought)]))
+        Part::table(
+            &["", self.energy().name, "Of what was bought"],
+            rows.chain([row(true, "Bought", bought)]),
+        )
     }
 
     /// Lists the excluded data, as text and not as a table, since a reason may be long.
@@ -270,7 +277,10 @@ impl Period {
         let rows = rows.chain([(true, row("Whole period".into(), &self.totals.figures))]);
         [
             Part::Heading(format!("By {}", self.bucket)),
-            Part::table(&["", "Bought, kWh", "Useful, kWh", "Efficiency", "Coverage"], rows),
+            Part::table(
+                &["", &energy.title("Bought"), &energy.title("Useful"), "Efficiency", "Coverage"],
+                rows,
+            ),
         ]
     }
 }

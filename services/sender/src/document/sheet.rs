@@ -3,8 +3,9 @@
 use anyhow::Context;
 use contracts::Member;
 use domain::Run;
-use notation::{Bands, Zone, api_name, input_labels, lines, method_in_words, type_label};
+use notation::{Bands, Units, Zone, api_name, input_labels, lines, method_in_words, type_label};
 use serde::Serialize;
+use thermo::Quantity;
 
 use super::Heading;
 use super::layout::{Layout, Part, Style, share_row};
@@ -19,6 +20,8 @@ pub struct Sheet {
     run: Run,
     #[serde(skip)]
     zone: Zone,
+    #[serde(skip)]
+    units: Units,
 }
 
 /// Returns the name of a run's unit, if it has one, and the zone in which its time is shown.
@@ -42,11 +45,17 @@ impl Sheet {
         let run = sender.runs.run(reader, run_id).await?.context("the run was removed")?;
         let (unit, zone) = unit_and_zone(sender, reader, &run).await?;
         let dataset = sender.datasets.dataset(reader, run.dataset_id).await?;
-        Ok(Self { unit, dataset: dataset.map(|dataset| dataset.name), run, zone })
+        Ok(Self {
+            unit,
+            dataset: dataset.map(|dataset| dataset.name),
+            run,
+            zone,
+            units: report.document_units(),
+        })
     }
 
     pub fn layout(&self, heading: &Heading) -> Layout {
-        let Self { run, zone, .. } = self;
+        let Self { run, zone, units, .. } = self;
         let result = &run.result;
         let kind = type_label(run.calculation_type);
         let dataset = self.dataset.as_deref().unwrap_or("Since deleted");
@@ -59,14 +68,23 @@ impl Sheet {
         ];
         facts.extend(run.batch.clone().map(|batch| ("Batch", batch)));
 
+        let [flow, specific, power] = [Quantity::MassFlow, Quantity::HeatingValue, Quantity::Power]
+            .map(|quantity| units.of(quantity));
+        let in_unit =
+            |value: Option<f64>, unit: thermo::Unit| value.map(|value| unit.express(value));
         let figures = [
             ("Efficiency, HHV", result.efficiency, Style::Percent, ""),
             ("Efficiency, LHV", result.efficiency_lhv, Style::Percent, ""),
             ("Combustion efficiency", result.combustion_efficiency, Style::Percent, ""),
-            ("Fuel", result.fuel_flow, Style::Short, "kg/h"),
+            ("Fuel", in_unit(result.fuel_flow, flow), Style::Short, flow.name()),
             ("Excess air", result.excess_air.map(|share| share / 100.0), Style::Percent, ""),
-            ("Water evaporated", result.evaporated_water, Style::Short, "kg/h"),
-            ("Heat for that water", result.specific_energy, Style::Short, "kJ/kg"),
+            ("Water evaporated", in_unit(result.evaporated_water, flow), Style::Short, flow.name()),
+            (
+                "Heat for that water",
+                in_unit(result.specific_energy, specific),
+                Style::Short,
+                specific.name(),
+            ),
         ];
         let figures = figures.into_iter().filter_map(|(label, value, style, unit)| {
             Some((label, style.of(value?), unit.to_owned()))
@@ -75,22 +93,23 @@ impl Sheet {
         parts.extend((!result.missing.is_empty()).then(|| {
             Part::Caution(format!("It lacks a value for: {}.", input_labels(&result.missing)))
         }));
-        parts.extend(result.warnings.iter().cloned().map(Part::Caution));
+        parts.extend(result.warnings.iter().map(|warning| Part::Caution(units.reword(warning))));
 
         let heat_in = Some(result.input.values().sum::<f64>()).filter(|kilowatts| *kilowatts > 0.0);
+        let style = Style::Decimals(if *units == Units::Us { 3 } else { 1 });
         let balance = lines(result).into_iter().map(|(is_total, label, kilowatts)| {
             let share = heat_in.map(|all| kilowatts / all);
-            (is_total, share_row(&label, Style::Decimals(1).of(kilowatts), share))
+            (is_total, share_row(&label, style.of(power.express(kilowatts)), share))
         });
         parts.push(Part::heading("Balance"));
         parts.extend(Bands::of(result).map(Part::Diagram));
-        parts.push(Part::table(&["", "kW", "Of heat in"], balance));
+        parts.push(Part::table(&["", power.name(), "Of heat in"], balance));
 
-        parts.extend([Part::heading("Inputs"), Part::inputs("Input", &run.inputs)]);
+        parts.extend([Part::heading("Inputs"), Part::inputs("Input", &run.inputs, *units)]);
         if !result.assumptions.is_empty() {
             parts.extend([
                 Part::heading("Defaults that stand in for what was not given"),
-                Part::Text(result.assumptions.join("; ")),
+                Part::Text(units.reword(&result.assumptions.join("; "))),
             ]);
         }
         let subject = self.unit.as_deref().or(self.dataset.as_deref()).unwrap_or(kind);

@@ -5,12 +5,12 @@ use contracts::Timestamp;
 use domain::Figures;
 use indexmap::IndexMap;
 use jiff::{ToSpan, Unit};
-use notation::{Bands, Zone};
+use notation::{Bands, Units, Zone};
 use serde::Serialize;
 
 use super::Heading;
-use super::layout::{BOUGHT, Cell, Chart, LOST, Layout, Part, REST, Series, Style, USEFUL};
-use super::period::{Period, TONS, outflows, tons};
+use super::layout::{BOUGHT, Cell, Chart, LOST, Layout, Part, REST, Scale, Series, Style, USEFUL};
+use super::period::{Period, outflows};
 use super::totals::Totals;
 use crate::Sender;
 use crate::report::{GROUP_IS_GONE, Report};
@@ -64,7 +64,7 @@ impl Statement {
         let figures = [
             Some(period.energy_bought()),
             totals.cost.map(|cost| ("Cost", MONEY.of(cost), currency)),
-            Some(("CO2", TONS.of(tons(totals.co2_kg)), "t".to_owned())),
+            Some(("CO2", period.tons().of(totals.co2_kg), period.tons().name.to_owned())),
             Some(("Efficiency", Style::Percent.of(totals.figures.efficiency), String::new())),
         ];
         let mut parts = vec![Part::Figures(figures.into_iter().flatten().collect())];
@@ -86,19 +86,23 @@ impl Statement {
         let totals = &self.period.totals;
         let has_prices = totals.purchases.iter().any(|line| line.cost.is_some());
         let currency = totals.currency.as_deref();
-        let price = format!("{}/kWh", currency.unwrap_or("Price"));
+        let (energy, tons) = (self.period.energy(), self.period.tons());
+        let price = format!("{}/{}", currency.unwrap_or("Price"), energy.name);
         let cost = currency.map_or("Cost".into(), |currency| format!("Cost, {currency}"));
-        let head = ["CO2, t", &price, &cost];
+        let head = [&*tons.title("CO2"), &price, &cost];
         let columns = if has_prices { 3 } else { 1 };
         let mut parts = self.period.purchases(&head[..columns], |line| {
-            let price = line.price_per_kwh.map_or(Cell::EMPTY, |price| Style::Exact.of(price));
-            [TONS.of(tons(line.co2_kg)), price, MONEY.of(line.cost)][..columns].into()
+            let price = line.price_per_kwh.map_or(Cell::EMPTY, |price| match self.period.units {
+                Units::Si => Style::Exact.of(price),
+                Units::Us => Style::Decimals(4).of(price * energy.size),
+            });
+            [tons.of(line.co2_kg), price, MONEY.of(line.cost)][..columns].into()
         });
-        let biogenic = TONS.of(tons(totals.biogenic_co2_kg)).printed();
+        let biogenic = tons.printed(totals.biogenic_co2_kg);
         let notes = [
             (totals.fuel_kg > 0.0).then(|| "Fuel is on its higher heating value.".to_owned()),
             (totals.biogenic_co2_kg > 0.0)
-                .then(|| format!("A further {biogenic} t of CO2 is biogenic.")),
+                .then(|| format!("A further {biogenic} of CO2 is biogenic.")),
             (has_prices && totals.cost.is_none())
                 .then(|| "There is no total cost, since not everything has a price.".to_owned()),
         ];
@@ -114,26 +118,31 @@ impl Statement {
         if self.previous.totals.known(0.0).is_none() {
             return vec![heading, Part::Text(format!("There is no data for {dates}."))];
         }
-        let row = |label: &str, style: Style, figure: fn(&Totals) -> Option<f64>| {
+        let row = |label: &str, scale: Scale, figure: fn(&Totals) -> Option<f64>| {
             let [now, before] = [&period.totals, &self.previous.totals].map(figure);
             let both = now.zip(before);
-            let change = match style {
+            let change = match scale.style {
                 Style::Percent => {
                     Style::Points.of(both.map(|(now, before)| 100.0 * (now - before)))
                 }
                 _ => Style::Change
                     .of(both.and_then(|(now, before)| (before > 0.0).then(|| now / before - 1.0))),
             };
-            let cells = [Cell::text(label), style.of(now), style.of(before), change];
+            let cells = [Cell::text(label), scale.of(now), scale.of(before), change];
             now.or(before).map(|_| (false, cells))
         };
-        let energy = period.energy();
-        let percent = Style::Percent;
+        let (energy, tons) = (period.energy(), period.tons());
+        let [money, percent] =
+            [MONEY, Style::Percent].map(|style| Scale { name: "", size: 1.0, style });
         let rows = [
-            row("Energy bought, kWh", energy, |totals| totals.known(totals.figures.input_kwh)),
-            row("Useful heat, kWh", energy, |totals| totals.known(totals.figures.useful_kwh)),
-            row("Cost, at the same prices", MONEY, |totals| totals.cost),
-            row("CO2, t", TONS, |totals| tons(totals.co2_kg)),
+            row(&energy.title("Energy bought"), energy, |totals| {
+                totals.known(totals.figures.input_kwh)
+            }),
+            row(&energy.title("Useful heat"), energy, |totals| {
+                totals.known(totals.figures.useful_kwh)
+            }),
+            row("Cost, at the same prices", money, |totals| totals.cost),
+            row(&tons.title("CO2"), tons, |totals| totals.co2_kg),
             row("Efficiency", percent, |totals| totals.figures.efficiency),
             row("Coverage", percent, |totals| Some(totals.figures.coverage)),
         ];
@@ -164,7 +173,7 @@ impl Statement {
 
     fn charts(&self) -> Vec<Part> {
         let Period { buckets, bucket, .. } = &self.period;
-        let series = |name, colour, figure: fn(&Figures) -> Option<f64>| Series {
+        let series = |name, colour, figure: &dyn Fn(&Figures) -> Option<f64>| Series {
             name,
             colour,
             values: buckets.iter().map(|bucket| figure(&bucket.figures)).collect(),
@@ -174,16 +183,19 @@ impl Statement {
             let has_values = series.iter().any(|series| series.values.iter().any(Option::is_some));
             has_values.then_some(Part::Chart(Chart { title, labels, series, is_line }))
         };
+        let Scale { name: unit, size, .. } = self.period.energy();
         let energy = vec![
-            series("Useful", USEFUL, |figures| Some(figures.useful_kwh)),
-            series("Lost or unaccounted", LOST, |figures| {
-                Some(figures.losses_kwh.values().sum::<f64>() + figures.unaccounted_kwh)
+            series("Useful", USEFUL, &|figures| Some(figures.useful_kwh / size)),
+            series("Lost or unaccounted", LOST, &|figures| {
+                Some((figures.losses_kwh.values().sum::<f64>() + figures.unaccounted_kwh) / size)
             }),
-            series(Figures::LOAD_UNKNOWN_LABEL, REST, |figures| Some(figures.load_unknown_kwh)),
+            series(Figures::LOAD_UNKNOWN_LABEL, REST, &|figures| {
+                Some(figures.load_unknown_kwh / size)
+            }),
         ];
         let efficiency =
-            vec![series("Efficiency", BOUGHT, |figures| Some(100.0 * figures.efficiency?))];
-        let energy = chart(format!("Energy by {bucket}, kWh"), false, energy);
+            vec![series("Efficiency", BOUGHT, &|figures| Some(100.0 * figures.efficiency?))];
+        let energy = chart(format!("Energy by {bucket}, {unit}"), false, energy);
         let efficiency = chart(format!("Efficiency by {bucket}, %"), true, efficiency);
         energy.into_iter().chain(efficiency).collect()
     }

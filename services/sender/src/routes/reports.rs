@@ -41,7 +41,7 @@ pub struct ReportRequest {
     destination_id: Option<DestinationId>,
     /// Printed on the document: a cost centre, a customer or an authority.
     addressee: Option<Name>,
-    /// Gives an export its times in the group's zone, and its runs' columns labels and units of this system.
+    /// The units of a PDF or a workbook. An export then has its times in the group's zone, and its runs' columns have labels.
     units: Option<notation::Units>,
 }
 
@@ -63,7 +63,6 @@ impl ReportRequest {
             ("from", self.from.is_some() && is_sheet),
             ("to", self.to.is_some() && is_sheet),
             ("destinationId", self.destination_id.is_some() && !kind.is_periodic()),
-            ("units", self.units.is_some() && !kind.is_export()),
             ("addressee", self.addressee.is_some() && kind.is_export()),
         ];
         check_misplaced(&misplaced, &format!("is not for the kind {}", notation::api_name(kind)))
@@ -134,7 +133,7 @@ pub async fn create_report(
     let order = Order {
         addressee: request.addressee.clone().map(|name| name.0),
         destination: request.destination_id,
-        units: request.units,
+        units: request.units.map(notation::api_name),
         ..Order::new(member.workspace, member.user, request.kind, format)
     };
     let order = if request.kind == Kind::Sheet {

@@ -32,6 +32,8 @@ pub struct ScheduleDraft {
     format: Option<Format>,
     destination_id: Option<DestinationId>,
     addressee: Option<Name>,
+    /// By default `si`.
+    units: Option<notation::Units>,
     /// The first month to report, such as 2026-01; by default this one. Up to 24 past months are reported at once.
     next_month: Option<String>,
     #[serde(flatten)]
@@ -82,6 +84,7 @@ async fn save(
         group_id: draft.group_id,
         destination_id: draft.destination_id,
         addressee: draft.addressee.map(|name| name.0),
+        units: draft.units.map(notation::api_name),
         next_month: asked.transpose()?.unwrap_or(next_month),
         due_at: now,
         created_at,

@@ -45,7 +45,7 @@ pub async fn insert(
         not_before.unwrap_or(now),
         now,
         month,
-        order.units.map(notation::api_name)
+        order.units
     )
     .fetch_optional(transaction)
     .await

@@ -24,6 +24,8 @@ pub struct Schedule {
     pub group_id: GroupId,
     pub destination_id: Option<DestinationId>,
     pub addressee: Option<String>,
+    /// `si` or `us`.
+    pub units: Option<String>,
     /// The next month to be reported, such as 2026-01.
     pub next_month: String,
     #[serde(skip)]
@@ -33,8 +35,8 @@ pub struct Schedule {
 
 pub async fn save(database: impl PgExecutor<'_>, schedule: &Schedule) -> Result<()> {
     query!(
-        "INSERT INTO sender.schedules VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT (id) DO UPDATE SET
-             requester_id = $3, kind = $4, format = $5, group_id = $6, destination_id = $7, addressee = $8, next_month = $9, due_at = $10",
+        "INSERT INTO sender.schedules VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) ON CONFLICT (id) DO UPDATE SET
+             requester_id = $3, kind = $4, format = $5, group_id = $6, destination_id = $7, addressee = $8, next_month = $9, due_at = $10, units = $12",
         schedule.id.0,
         schedule.workspace_id.0,
         schedule.requester_id as _,
@@ -45,7 +47,8 @@ pub async fn save(database: impl PgExecutor<'_>, schedule: &Schedule) -> Result<
         schedule.addressee,
         schedule.next_month,
         schedule.due_at,
-        schedule.created_at
+        schedule.created_at,
+        schedule.units
     )
     .execute(database)
     .await

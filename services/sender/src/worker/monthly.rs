@@ -60,6 +60,7 @@ impl Job for MonthlyReports {
             let Schedule { workspace_id, requester_id, kind, format, .. } = schedule;
             let order = Order {
                 addressee: schedule.addressee.clone(),
+                units: schedule.units.clone(),
                 destination: schedule.destination_id,
                 schedule: Some((schedule.id, schedule.next_month.clone())),
                 ..Order::new(workspace_id, requester_id, kind, format)
