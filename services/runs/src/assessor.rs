@@ -10,17 +10,22 @@ use thermo::insight::{Consumption, Yearly};
 use uuid::Uuid;
 
 use crate::Runs;
+use crate::insight::advice::advice;
 use crate::insight::last_year::LastYear;
-use crate::model::Assessment;
-use crate::routes::{YEARLY_COSTS_TOPIC, advice, zone_of};
+use crate::model::{Assessment, Purchases};
+use crate::query::zone_of;
 use crate::store::assessments;
 
+/// Wakes the job that computes the figures.
+pub const YEARLY_COSTS_TOPIC: &str = "runs.assessments";
 /// Figures are kept for a tenth of the history that they rest on, within these bounds.
 const KEPT_SECONDS: [f64; 2] = [300.0, 3600.0];
 /// A unit without figures is looked at again after this.
 const UNKNOWN_SECONDS: f64 = 60.0;
 /// Losses that are not measured explain about this share. More suggests a wrong or a missing input.
 const MAX_UNEXPLAINED: f64 = 0.15;
+/// A shorter history does not show a day's pattern.
+const MIN_HISTORY_SECONDS: f64 = 86_400.0;
 
 pub struct Assessor(pub Arc<Runs>);
 
@@ -37,8 +42,12 @@ impl Job for Assessor {
         let Some(group) = assessments::begin(runs.pool(), lease.id()).await? else { return Ok(()) };
         let figures = match assess(runs, group).await {
             Err(problem) if problem.status == 503 => anyhow::bail!(Outage("a service")),
-            // Any other fault leaves the unit without figures, until they are due again.
-            other => other.ok().flatten(),
+            Err(problem) => {
+                tracing::warn!(group = %group.id, ?problem, "the yearly figures could not be renewed");
+                let again_at = runs.now().plus_seconds(UNKNOWN_SECONDS as i32);
+                return Ok(assessments::keep(runs.pool(), group.id, again_at).await?);
+            }
+            Ok(figures) => figures,
         };
         let kept = figures.as_ref().map_or(UNKNOWN_SECONDS, |Assessment { operation, .. }| {
             (operation.to.seconds_since(operation.from) / 10.0)
@@ -49,30 +58,34 @@ impl Job for Assessor {
     }
 }
 
-/// `None` for a group that is deleted or detached, or whose bought energy is not known.
+/// `None` for a group that is deleted, or whose bought energy is not known.
 async fn assess(runs: &Runs, group: GroupRef) -> Reply<Option<Assessment>> {
     let member = Member::reader_of(group.owner_id);
-    let unit = runs.ingest.group(member, group.id).await?;
-    let Some(dataset) = unit.as_ref().and_then(|unit| unit.dataset_id) else { return Ok(None) };
-    let year = LastYear::of(runs, group.key, &zone_of(unit.as_ref())?).await?;
+    let Some(unit) = runs.ingest.group(member, group.id).await? else { return Ok(None) };
+    let year = LastYear::of(runs, group.key, &zone_of(Some(&unit))?).await?;
     let Some(year) = year.filter(|year| year.bought.kwh().is_normal()) else { return Ok(None) };
-    let advice = advice(runs, member, group, &year, Prices::default()).await?;
-    let (savings, mut doubts) =
-        advice.map(|advice| (advice.savings, advice.doubts)).unwrap_or_default();
+    let mut savings = Vec::new();
+    let mut doubts = Vec::new();
+    if let Some((advice, dataset)) = advice(runs, member, group, &year, Prices::default()).await? {
+        for Opportunity { measure, yearly, .. } in advice.savings {
+            let Yearly { fuel_kwh, electric_kwh, heat_kwh, .. } = yearly;
+            let mut saved = Purchases::default();
+            saved.add(
+                dataset,
+                Consumption { fuel_kwh, electric_kwh, heat_kwh, ..Consumption::default() },
+                1.0,
+            );
+            savings.push((measure, saved));
+        }
+        doubts = advice.doubts;
+    }
     if year.unexplained > MAX_UNEXPLAINED {
         let share = notation::percent(year.unexplained);
         doubts.push(format!("the balance does not show where {share} of the bought energy goes"));
     }
-    let saved = |Opportunity { measure, yearly, .. }| {
-        let Yearly { fuel_kwh, electric_kwh, heat_kwh, .. } = yearly;
-        (measure, Consumption { fuel_kwh, electric_kwh, heat_kwh, ..Consumption::default() })
-    };
-    Ok(Some(Assessment {
-        dataset,
-        operation: year.operation,
-        bought: year.bought,
-        lost_kwh: year.lost_kwh,
-        savings: savings.into_iter().map(saved).collect(),
-        doubts,
-    }))
+    let LastYear { operation, bought, lost_kwh, .. } = year;
+    if operation.to.seconds_since(operation.from) < MIN_HISTORY_SECONDS {
+        doubts.push("less than a day of data stands for a whole year".to_owned());
+    }
+    Ok(Some(Assessment { operation, bought, lost_kwh, savings, doubts }))
 }

@@ -9,4 +9,4 @@ mod retention;
 mod runs;
 mod summary;
 mod trends;
-mod yearly_costs;
+pub mod yearly_costs;

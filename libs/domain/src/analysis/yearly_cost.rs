@@ -13,7 +13,7 @@ pub struct YearlyCost {
     pub group_id: GroupId,
     /// Whether newer figures are being computed.
     pub pending: bool,
-    /// Null until they are first computed, and for a unit whose bought energy is not known.
+    /// Null until they are first computed.
     pub figures: Option<YearlyFigures>,
 }
 

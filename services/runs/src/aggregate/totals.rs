@@ -6,7 +6,7 @@ use contracts::ConfigurationKey;
 use domain::{Figures, MeterStep, RunBody};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-use thermo::insight::{Consumption, Period};
+use thermo::insight::Period;
 use thermo::{Balance, Input, InputSet, Item, Load, Method, Side, Status};
 
 use crate::aggregate::ReportDetails;
@@ -302,11 +302,6 @@ impl Totals {
 
     pub fn period(&self) -> Period {
         Period { hours: self.load_hours, useful_kwh: self.useful, bought_kwh: self.bought_for_load }
-    }
-
-    pub fn consumption(&self) -> Consumption {
-        let parts = self.details.values().map(|details| details.consumption);
-        parts.fold(Consumption::default(), |sum, part| sum.plus(part, 1.0))
     }
 
     pub fn figures(&self, range_hours: f64) -> Figures {

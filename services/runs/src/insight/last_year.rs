@@ -3,11 +3,10 @@
 use contracts::{GroupKey, Timestamp};
 use domain::{EfficiencyWindow, Operation};
 use jiff::tz::TimeZone;
-use thermo::insight::Consumption;
 use thermo::{Balance, Load, Method, Side, Status};
 
 use crate::Runs;
-use crate::model::{BucketSize, Calendar, TimeRange};
+use crate::model::{BucketSize, Calendar, Purchases, TimeRange};
 use crate::query::scan::Scan;
 use crate::query::{reader, summary};
 
@@ -23,7 +22,7 @@ pub struct LastYear {
     /// What is bought while idle, scaled to a whole year.
     pub idle_kwh: f64,
     /// All that is bought, and what is lost or unaccounted of that, scaled likewise.
-    pub bought: Consumption,
+    pub bought: Purchases,
     pub lost_kwh: f64,
     /// The share of what is bought that is unaccounted, or whose load is not known.
     pub unexplained: f64,
@@ -169,7 +168,7 @@ impl LastYear {
         let running_days = days.into_iter().filter(|day| day.totals.running_hours() > 0.0);
         let figures = totals.figures(hours);
         Ok(Some(Self {
-            bought: Consumption::default().plus(totals.consumption(), to_a_year),
+            bought: runs.configs.purchases(&totals, to_a_year).await?,
             lost_kwh: to_a_year
                 * (figures.losses_kwh.values().sum::<f64>() + figures.unaccounted_kwh).max(0.0),
             unexplained: (figures.unaccounted_kwh + figures.load_unknown_kwh) / figures.input_kwh,

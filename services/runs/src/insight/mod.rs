@@ -1,4 +1,6 @@
-//! Draws conclusions from a unit's history: its running hours, and the health of its sensors.
+//! Draws conclusions from a unit's history: its running hours, its savings, and the health of its sensors.
 
+pub mod advice;
 pub mod last_year;
+pub mod run_inputs;
 pub mod sensors;

@@ -9,7 +9,8 @@ use domain::Run;
 use platform::Cache;
 use sqlx::PgPool;
 
-use crate::model::{ConfigurationBasis, RunConfiguration, StoredRun};
+use crate::aggregate::Totals;
+use crate::model::{ConfigurationBasis, Purchases, RunConfiguration, StoredRun};
 use crate::store::configurations;
 
 pub type ConfigsByKey = BTreeMap<ConfigurationKey, Arc<RunConfiguration>>;
@@ -37,6 +38,15 @@ impl ConfigCache {
 
     pub async fn run(&self, group: GroupRef, stored: &StoredRun) -> anyhow::Result<Run> {
         Ok(self.get(stored.configuration).await?.run(group, stored.at, stored.open()?))
+    }
+
+    /// What was bought in these totals, times `factor`.
+    pub async fn purchases(&self, totals: &Totals, factor: f64) -> anyhow::Result<Purchases> {
+        let mut purchases = Purchases::default();
+        for (key, details) in &totals.details {
+            purchases.add(self.get(*key).await?.dataset_id, details.consumption, factor);
+        }
+        Ok(purchases)
     }
 
     pub async fn basis(&self, key: ConfigurationKey) -> anyhow::Result<Arc<ConfigurationBasis>> {

@@ -11,3 +11,11 @@ pub mod report_basis;
 pub mod scan;
 pub mod summary;
 pub mod trend;
+
+use domain::Group;
+use jiff::tz::TimeZone;
+
+/// The zone of a group's days.
+pub fn zone_of(group: Option<&Group>) -> Result<TimeZone, jiff::Error> {
+    group.and_then(|group| group.time_zone.as_deref()).map_or(Ok(TimeZone::UTC), TimeZone::get)
+}

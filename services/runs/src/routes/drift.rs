@@ -80,11 +80,9 @@ pub async fn get_drift(
 
     let calendar = Calendar::Local(size, zone.clone());
     let buckets = summary::buckets(&runs, group, range.clone(), calendar, &zone).await?;
-    let bought = buckets.total().consumption();
     let prices = runs.accounts.prices(member).await?;
-    let dataset = super::group_in_ingest(&runs, member, id).await?.dataset_id;
-    let tariff = dataset.filter(|_| bought.kwh() > 0.0).map(|id| domain::tariff(&prices, id));
-    let cost_per_kwh = tariff.and_then(|tariff| bought.over(1.0 / bought.kwh(), &tariff).cost);
+    let bought = runs.configs.purchases(&buckets.total(), 1.0).await?.priced(&prices);
+    let cost_per_kwh = bought.cost.filter(|_| bought.kwh > 0.0).map(|cost| cost / bought.kwh);
     let mut periods = Vec::new();
     for bucket in buckets.by_start.into_values() {
         let period = bucket.totals.period();

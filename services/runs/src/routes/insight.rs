@@ -1,76 +1,25 @@
 //! The routes that analyse one run: its uncertainty, and the effect of a change.
 
 use axum::Json;
-use axum::http::StatusCode;
-use contracts::{Member, RunId};
-use domain::{Alternative, BoundInput, DEFAULT_MAX_AGE_SECONDS, Run, WhatIf};
+use contracts::RunId;
+use domain::{Alternative, Run, WhatIf};
 use errors::{Problem, Reply};
 use platform::http::{Body, Path, Viewer};
 use serde::Deserialize;
-use thermo::insight::{Accuracies, Consumption, Correction, Scenario, Suspicion, Uncertainty};
-use thermo::{Input, ParameterMap, Parameters, Status};
+use thermo::insight::{Consumption, Correction, Scenario, Suspicion, Uncertainty};
+use thermo::{Input, ParameterMap, Parameters};
 use utoipa::ToSchema;
 
 use super::runs::find_run;
+use crate::AppState;
 use crate::insight::last_year::LastYear;
+use crate::insight::run_inputs::{accuracies, as_mean_of_cycles, parameters_of};
 use crate::query::efficiency_window;
 use crate::store::groups;
-use crate::{AppState, Runs};
 
 const HOURS_IN_LEAP_YEAR: f64 = 8784.0;
 /// Savings that differ by less than this share of the bought heat are the same.
 const ROUNDING: f64 = 1e-6;
-
-/// A run's inputs, or a 422 if it has no efficiency.
-pub fn parameters_of(run: &Run) -> Reply<Parameters> {
-    if run.efficiency.is_some() {
-        return Parameters::parse(run.calculation_type, &run.inputs)
-            .map_err(|refusal| Problem::invalid(refusal.path_in("inputs"), refusal.cause));
-    }
-    let cause = if run.batch.is_some() {
-        "this run is a moment inside a batch, and only the whole batch has an efficiency"
-    } else if run.status == Status::Ok {
-        "this run has no efficiency, since it draws on stored heat; take one at high fire"
-    } else {
-        "this run has no efficiency, since it is not `ok`"
-    };
-    Err(Problem::new(StatusCode::UNPROCESSABLE_ENTITY, cause))
-}
-
-/// Turns a moment of a cycling burner into the mean of its cycles, and notes that in `doubts`. False if it cannot.
-pub fn as_mean_of_cycles(
-    parameters: &mut Parameters,
-    cycle_efficiency: Option<f64>,
-    doubts: &mut Vec<String>,
-) -> bool {
-    let mean = cycle_efficiency.and_then(|efficiency| parameters.at_efficiency(efficiency));
-    let Some(mean) = mean else {
-        let cause = "The burner cycles or the load lags, and no whole cycles before this run tell what \
-            it buys on average, so no saving is given.";
-        doubts.push(cause.to_owned());
-        return false;
-    };
-    *parameters = mean;
-    let note = "The burner cycles or the load lags, so the bought heat is taken at its mean over \
-        whole cycles.";
-    doubts.push(note.to_owned());
-    true
-}
-
-/// The accuracies as stated today: a sensor's by its binding, and a constant's by its dataset.
-pub async fn accuracies(runs: &Runs, member: Member, run: &Run) -> Reply<Accuracies> {
-    let dataset = runs.datasets.dataset(member, run.dataset_id).await?;
-    let of_constants =
-        dataset.map(|dataset| Accuracies::parse(dataset.calculation_type, &dataset.accuracies));
-    let mut accuracies = of_constants.transpose()?.unwrap_or_default();
-    let Some(id) = run.group_id else { return Ok(accuracies) };
-    let Some(group) = runs.ingest.group(member, id).await? else { return Ok(accuracies) };
-    for bound in BoundInput::all(&group.bindings, DEFAULT_MAX_AGE_SECONDS)? {
-        accuracies.0.retain(|(input, _)| *input != bound.input);
-        accuracies.0.extend(bound.accuracy.map(|accuracy| (bound.input, accuracy)));
-    }
-    Ok(accuracies)
-}
 
 /// See a run's uncertainty
 ///

@@ -18,11 +18,10 @@ use contracts::{GroupId, GroupRef, Member, internal_paths as paths};
 use domain::Group;
 use errors::{Problem, Reply};
 use jiff::tz::TimeZone;
-pub use savings::advice;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
-pub use yearly_costs::YEARLY_COSTS_TOPIC;
 
+use crate::query::zone_of;
 use crate::{Runs, store};
 
 pub fn router() -> OpenApiRouter<Arc<Runs>> {
@@ -45,10 +44,6 @@ pub fn router() -> OpenApiRouter<Arc<Runs>> {
         .route(paths::CHANGED_HISTORIES, get(groups::list_changed_histories))
         .route(paths::SAVED_UNTIL, get(groups::get_saved_until))
         .route(paths::RECEIPT, get(receipts::get_receipt_state))
-}
-
-pub fn zone_of(group: Option<&Group>) -> Result<TimeZone, jiff::Error> {
-    group.and_then(|group| group.time_zone.as_deref()).map_or(Ok(TimeZone::UTC), TimeZone::get)
 }
 
 /// Asks ingest, which alone knows a group that has no runs yet, or whether one was deleted.

@@ -126,6 +126,10 @@ pub async fn list_runs(
         dataset: query.dataset_id,
         range: Timestamp::range(query.from, query.to),
     };
+    let misplaced = [("timeZone", query.time_zone.is_some()), ("units", query.units.is_some())];
+    if query.format.is_none() {
+        platform::http::check_misplaced(&misplaced, "is for an export, which needs `format`")?;
+    }
     if query.newest_first {
         let group = query.group_id.filter(|_| query.dataset_id.is_none() && query.format.is_none());
         let misplaced =

@@ -9,10 +9,9 @@ use platform::http::{Page, Paging, Query, Viewer};
 use tokio::time::{Instant, sleep};
 
 use crate::AppState;
+use crate::assessor::YEARLY_COSTS_TOPIC;
 use crate::store::assessments;
 
-/// Wakes the job that computes the figures.
-pub const YEARLY_COSTS_TOPIC: &str = "runs.assessments";
 /// A request waits this long for the figures that are due, if they are no more than `MAX_AWAITED`.
 const WAIT: Duration = Duration::from_millis(1500);
 const MAX_AWAITED: i64 = 25;
@@ -23,7 +22,7 @@ const WAIT_PAUSE: Duration = Duration::from_millis(30);
 /// The figures are computed in the background when they are asked for, and are kept for up to an hour.
 /// An import or a correction renews them. Ask again while some are `pending`.
 #[utoipa::path(get, path = "/api/v1/yearly-costs", tag = "Insight", params(Paging),
-    responses((status = 200, description = "Each group that has had readings, by its id", body = Page<YearlyCost>)))]
+    responses((status = 200, description = "Each group that has figures or is pending, by its id", body = Page<YearlyCost>)))]
 pub async fn list_yearly_costs(
     Viewer(member): Viewer,
     runs: AppState,

@@ -49,7 +49,7 @@ pub async fn list(
     query_as!(
         Stored,
         r#"SELECT group_id, is_due, figures AS "figures: _" FROM runs.assessments
-           WHERE workspace_id = $1 AND group_id > $2 ORDER BY group_id LIMIT $3"#,
+           WHERE workspace_id = $1 AND group_id > $2 AND (is_due OR figures IS NOT NULL) ORDER BY group_id LIMIT $3"#,
         workspace.0,
         after,
         rows
@@ -75,6 +75,18 @@ pub async fn begin(pool: &PgPool, id: GroupId) -> Result<Option<GroupRef>> {
     )
     .fetch_optional(pool)
     .await
+}
+
+/// Leaves the figures as they are, until `expires_at`.
+pub async fn keep(pool: &PgPool, id: GroupId, expires_at: Timestamp) -> Result<()> {
+    query!(
+        "UPDATE runs.assessments SET expires_at = $2, is_due = false WHERE group_id = $1",
+        id.0,
+        expires_at
+    )
+    .execute(pool)
+    .await
+    .map(drop)
 }
 
 pub async fn save(
