@@ -4,7 +4,9 @@ use harness::{dryer_dataset, text};
 use serde_json::json;
 
 use super::{NO_ERRORS, open, signed_in, stored_group};
-use crate::{assert_contains, assert_near, column, output_of, time};
+use crate::{
+    HOUR, assert_contains, assert_near, column, number, output_of, reading, time, wait_for_runs,
+};
 
 #[tokio::test]
 async fn a_copy_has_its_own_constants_price_bindings_and_rules_and_goes_with_its_dataset() {
@@ -114,4 +116,33 @@ async fn a_new_device_is_tried_without_a_run_and_its_keys_are_bound_with_a_click
     browser.press("Save the rule").await;
     assert_eq!(api.wait_for("alert-rules", 1).await[0]["deviceIds"], json!([devices[1]["id"]]));
     assert_eq!(browser.errors().await, NO_ERRORS);
+}
+
+#[tokio::test]
+async fn a_unit_that_leaves_a_shared_dataset_keeps_its_past_constants_and_gets_its_own_price() {
+    let (api, browser) = signed_in("admin").await;
+    let unit = api.dryer().await;
+    api.create("groups", &json!({"name": "Neighbour", "datasetId": unit.dataset})).await;
+    let mut rebuilt = dryer_dataset();
+    rebuilt["parameters"]["wallArea"] = json!(90);
+    rebuilt["validFrom"] = json!(time(2 * HOUR));
+    unit.update_dataset(&rebuilt).await;
+    unit.save(&(0..4).map(|hour| reading(hour * HOUR, 80.0)).collect()).await;
+    unit.recompute(&json!({})).await;
+    api.all("yearly-costs", 10).await;
+
+    open(&browser, &unit, "/setup").await;
+    browser.press("Give it a copy of its own").await;
+    browser.sees("It has a dataset of its own").await;
+    let own = stored_group(&unit).await["datasetId"].take();
+    wait_for_runs(&unit, "/datasetId", &json!(vec![&own; 4])).await;
+    assert_eq!(column(&unit.runs().await, "/inputs/wallArea"), json!([60.0, 60.0, 90.0, 90.0]));
+
+    api.update(
+        "prices",
+        &json!({"currency": "EUR", "fuelPerKwhByDataset": {text(&own): 0.05, &unit.dataset: 1}}),
+    )
+    .await;
+    let bought = crate::history::yearly_costs::figures(&api).await["bought"].take();
+    assert_near(&bought["cost"], 0.05 * number(&bought["kwh"]), 1e-3);
 }

@@ -14,7 +14,7 @@ pub async fn page(context: PageContext) -> Reply<Page> {
     let own_fuels = datasets.iter().map(|Named { id, name }| {
         let users = Vec::from_iter(Group::using(&groups, (*id).into()));
         let (label, help) = match users.len() {
-            0 => (name.clone(), "No unit uses this dataset."),
+            0 => (name.clone(), "No unit uses this dataset now. The price applies to the runs that were computed with it."),
             1 => (users[0].name.clone(), ""),
             _ => (Group::names(users.into_iter()), "These share a dataset, and so one price. Under a unit's Set-up, give it a copy of its own."),
         };

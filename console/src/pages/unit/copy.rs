@@ -6,13 +6,25 @@ use uuid::Uuid;
 
 use crate::api::{Api, Created, Group, Reply};
 
-/// Makes a dataset with the present constants, accuracies and fuel price of another.
+/// Makes a dataset with the constants, accuracies and fuel price of another. Each change of the plant that the
+/// original has recorded becomes a version.
 pub async fn dataset(api: &Api, original: &Dataset, name: &str) -> Reply<Uuid> {
-    let draft = json!({
-        "name": name, "calculationType": original.calculation_type, "parameters": original.parameters,
-        "accuracies": original.accuracies, "comment": format!("Copied from version {} of another dataset", original.version),
-    });
-    let copy: Created = api.post("datasets", &draft).await?;
+    let draft = |version: i32, unit_type, parameters| {
+        let comment = format!("Copied from version {version} of another dataset");
+        json!({"name": name, "calculationType": unit_type, "parameters": parameters, "comment": comment})
+    };
+    let earlier = original
+        .earlier
+        .iter()
+        .map(|one| draft(one.version, one.calculation_type, &one.parameters));
+    let mut present = draft(original.version, original.calculation_type, &original.parameters);
+    present["accuracies"] = json!(original.accuracies);
+    let mut versions = earlier.chain([present]);
+    let copy: Created = api.post("datasets", &versions.next()).await?;
+    for (mut version, before) in versions.zip(&original.earlier) {
+        version["validFrom"] = json!(before.until);
+        api.without_shown_etag().put(&format!("datasets/{}", copy.id), &version).await?;
+    }
     let mut prices: Value = api.get("prices").await?;
     let own_prices = &mut prices["fuelPerKwhByDataset"];
     if let Some(price) = own_prices.get(original.id.to_string()).cloned() {
@@ -25,8 +37,9 @@ pub async fn dataset(api: &Api, original: &Dataset, name: &str) -> Reply<Uuid> {
 /// Makes a unit with a copy of the dataset, and the same bindings and rules. It has no devices or history.
 pub async fn unit(api: &Api, group: &Group, original: &Dataset, name: &str) -> Reply<Uuid> {
     let rules: Vec<Value> = api.all(&format!("alert-rules?groupId={}", group.id)).await?;
+    let present = Dataset { earlier: Vec::new(), ..original.clone() };
     let draft = json!({
-        "name": name, "datasetId": dataset(api, original, name).await?, "timeZone": group.time_zone,
+        "name": name, "datasetId": dataset(api, &present, name).await?, "timeZone": group.time_zone,
         "maxAgeSeconds": (!group.follows_pace).then_some(group.max_age_seconds), "bindings": group.bindings,
     });
     let copy: Created = api.post("groups", &draft).await?;

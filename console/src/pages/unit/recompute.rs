@@ -44,7 +44,7 @@ fn effect(preview: &RecomputationPreview) -> String {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Request {
     pub from: Option<Timestamp>,

@@ -117,6 +117,19 @@ impl SetUp<'_> {
         context.api.without_shown_etag().put(&format!("datasets/{}", dataset.id), &renamed).await
     }
 
+    /// Moves the unit to a copy of its dataset. Its history follows, since a run takes its dataset's fuel price.
+    async fn unshare(&self, dataset: &Dataset) -> Reply<Notice> {
+        let (api, group) = (&self.context.api, self.group);
+        let dataset_id = Some(copy::dataset(api, dataset, &group.name).await?.into());
+        api.put(&group.path(""), &Group { dataset_id, ..group.clone() }).await?;
+        Ok(match recompute::Request::default().start_or_ask(api, group).await? {
+            Outcome::Started(text) => Notice::done(format!("It has a dataset of its own. {text}")),
+            Outcome::Question(_) => Notice::warning(
+                "It has a dataset of its own. Recomputing would spoil some of its past runs, so they keep the shared dataset and its fuel price until you recompute them below.",
+            ),
+        })
+    }
+
     async fn act(&self, form: &Form) -> Reply<Notice> {
         let Self { context, group, .. } = *self;
         let api = &context.api;
@@ -133,10 +146,7 @@ impl SetUp<'_> {
                 );
                 return Err(context.redirect_done(&format!("/units/{id}/setup"), notice));
             }
-            ("unshare", Some(dataset)) => {
-                let dataset_id = Some(copy::dataset(api, dataset, &group.name).await?.into());
-                api.put(&group.path(""), &Group { dataset_id, ..group.clone() }).await
-            }
+            ("unshare", Some(dataset)) => return self.unshare(dataset).await,
             (action @ ("delete" | "delete-both"), _) => {
                 api.delete(&group.path("")).await?;
                 if let Some(dataset) = self.own_dataset().filter(|_| action == "delete-both") {
@@ -159,7 +169,8 @@ impl SetUp<'_> {
                 "It shares this dataset with {names}. A change of a constant, or of the dataset's fuel price, applies to them all."
             );
             blocks.push(Block::Note(Tone::Plain, text));
-            let unshare = Button::new("Give it a copy of its own", "unshare", self.group.id);
+            let unshare = Button::new("Give it a copy of its own", "unshare", self.group.id)
+                .confirming("Give it a copy of the dataset, and recompute its history with that?");
             blocks.extend(self.context.can(Role::Engineer).then(|| Block::button(unshare)));
         }
         blocks
