@@ -152,7 +152,6 @@ impl Form {
     }
 
     /// What a browser would send if nothing were changed.
-    #[cfg(test)]
     pub fn untouched(&self) -> FormData {
         FormData(self.controls().map(|field| (field.name.clone(), field.value.clone())).collect())
     }

@@ -79,3 +79,24 @@ async fn an_export_and_the_assumptions_are_in_the_chosen_units_and_the_unit_s_zo
         assert_lacks(&browser.text_of("main").await, "°C");
     }
 }
+
+#[tokio::test]
+async fn a_new_severity_changes_neither_the_limit_nor_the_units_of_a_rule_from_the_api() {
+    let (api, browser) = signed_in("engineer").await;
+    let group = api.dryer().await.group;
+    let rule = json!({"name": "Hot", "groupId": group, "metric": "inputs.exhaustTemp", "above": 204.4444444});
+    let rule = api.create("alert-rules", &rule).await;
+    for (units, severity) in [("SI", "critical"), ("US", "info")] {
+        browser.press(units).await;
+        browser.sees(units).await;
+        browser.open(&format!("/rules/{rule}")).await;
+        browser.fill(&[("severity", severity)]).await;
+        browser.press("Save the rule").await;
+        browser.sees("Done.").await;
+        let stored = api.read(&format!("alert-rules/{rule}")).await;
+        assert_eq!(
+            json!([stored["above"], stored["units"], stored["severity"]]),
+            json!([204.4444444, null, severity])
+        );
+    }
+}

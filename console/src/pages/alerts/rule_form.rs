@@ -222,7 +222,17 @@ impl RuleForm {
 
     /// The rule as the API takes it.
     pub fn read(&self, typed: &FormData) -> Reply<Value> {
-        let mut terms = to_api(self.form().read(typed)?, self.units)?;
+        let form = self.form();
+        let mut terms = to_api(form.read(typed)?, self.units)?;
+        // The form has rounded the limits, so one that was not retyped stays as it is stored.
+        let shown = form.untouched();
+        let is_kept = |name: &&str| {
+            typed.get(name) == shown.get(name) && typed.get("metric") == shown.get("metric")
+        };
+        for name in LIMITS.into_iter().filter(is_kept) {
+            terms[name] = self.stored[name].clone();
+        }
+        let keeps_units = !self.stored.is_null() && LIMITS.iter().all(is_kept);
         let ticked =
             self.devices.iter().filter(|device| typed.given(&device_field(device)).is_some());
         let ticked = Vec::from_iter(ticked.map(|device| device.id));
@@ -237,7 +247,7 @@ impl RuleForm {
             json!((!ticked.is_empty()).then_some(ticked))
         };
         terms["groupId"] = json!(self.group.id);
-        terms["units"] = json!(self.units);
+        terms["units"] = if keeps_units { self.stored["units"].clone() } else { json!(self.units) };
         if self.kind == "data" {
             terms["statuses"] = self
                 .stored
