@@ -60,7 +60,9 @@ async fn a_second_statement_or_schedule_is_made_only_after_a_warning_and_none_fo
         browser.press("Make the report").await;
     };
     order("2099-06-01", "2099-06-30").await;
-    browser.text_of(".field .error").await;
+    assert_eq!(browser.error_at("from").await, "The period has not begun yet.");
+    order("2025-06-01", "2099-06-30").await;
+    assert_contains(&browser.error_at("again").await, "The period is not over");
     order("2025-06-01", "2025-06-30").await;
     browser.sees("Download the PDF").await;
     order("2025-06-01", "2025-06-30").await;

@@ -87,7 +87,11 @@ pub async fn list(context: PageContext) -> Reply<Page> {
         Field::text("text", "Text"),
     ];
     let form = Form::query("Search", filters);
-    let recipient = names.search(context.query.get("recipient"));
+    let Some(recipient) = context.catch_refusal(names.search(context.query.get("recipient")))?
+    else {
+        let panels = [Panel::new("", [form.into_block(&context)]).bare()];
+        return Ok(Page::new(&context, "Notifications", panels).with_notification_tabs(&context));
+    };
     let replay = async {
         let mut filter = form.read(&context.query)?;
         filter["recipient"] = json!((!recipient.is_empty()).then_some(&recipient));

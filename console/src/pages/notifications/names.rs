@@ -4,7 +4,7 @@ use contracts::Role;
 use serde::Deserialize;
 use uuid::Uuid;
 
-use crate::api::{Named, Reply};
+use crate::api::{Failure, Named, Reply};
 use crate::request::PageContext;
 
 /// The API takes a search of 200 characters.
@@ -56,7 +56,7 @@ impl Names {
     }
 
     /// The API's search for what was typed: that address, and the people who have it or such a name.
-    pub fn search(&self, typed: &str) -> String {
+    pub fn search(&self, typed: &str) -> Reply<String> {
         let typed = typed.to_lowercase();
         let matches = |person: &&Person| {
             !typed.is_empty()
@@ -65,12 +65,14 @@ impl Names {
                     .flatten()
                     .any(|text| text.to_lowercase().contains(&typed))
         };
-        let ids = self
-            .people
-            .iter()
-            .filter(matches)
-            .take(MAX_IDS_IN_SEARCH)
-            .map(|person| person.id.to_string());
-        Vec::from_iter([typed.clone()].into_iter().chain(ids)).join(",")
+        let mut ids =
+            Vec::from_iter(self.people.iter().filter(matches).map(|person| person.id.to_string()));
+        if ids.len() > MAX_IDS_IN_SEARCH {
+            let cause =
+                format!("{} people match this; type more of the name or the address", ids.len());
+            return Err(Failure::invalid("recipient", cause));
+        }
+        ids.push(typed);
+        Ok(ids.join(","))
     }
 }

@@ -17,7 +17,7 @@ use crate::pages::shared::next_page_link;
 use crate::request::{BrowserRequest, PageContext};
 use crate::view::{Badge, Cell, Field, Fieldset, Form, Page, Panel, RANGE, Table, TimeRange, Tone};
 
-/// The check box that confirms a report or a schedule of which there is one already.
+/// The check box that confirms a report or a schedule after a warning.
 const AGAIN: &str = "again";
 const PERIODIC: [(&str, &str); 2] = [
     ("statement", "Statement: energy, cost and CO₂"),
@@ -117,8 +117,8 @@ fn fields(
     first.into_iter().chain(between).chain(last).collect()
 }
 
-/// The check box that overrides the warning of a twin. It appears once that warning is given.
-fn twin_check(context: &PageContext, label: &str) -> Option<Fieldset> {
+/// The check box that overrides a warning. It appears once the warning is given.
+fn override_check(context: &PageContext, label: &str) -> Option<Fieldset> {
     let is_warned =
         context.refusal.get().is_some_and(|refusal| refusal.field.as_deref() == Some(AGAIN));
     (is_warned || context.form.given(AGAIN).is_some())
@@ -134,9 +134,14 @@ async fn order_for_period(context: &PageContext, mut request: Value) -> Reply<()
     request["from"] = json!(from);
     request["to"] = json!(to);
     let kind = context.form.get("kind");
-    if EXPORTS.iter().any(|(export, _)| *export == kind) {
-        request["units"] = json!(context.units);
-    } else if context.form.given(AGAIN).is_none() {
+    request["units"] = json!(context.units);
+    if PERIODIC.iter().any(|(periodic, _)| *periodic == kind) && context.form.given(AGAIN).is_none()
+    {
+        if (from..to).contains(&context.now) {
+            let cause =
+                format!("the period is not over, so the {kind} would cover only a part of it");
+            return Err(Failure::invalid(AGAIN, cause));
+        }
         let same_kind =
             with_query("reports", [("groupId", id.to_string().as_str()), ("kind", kind)]);
         let reports: Vec<Report> = context.api.all(&same_kind).await?;
@@ -171,7 +176,7 @@ pub async fn list(context: PageContext) -> Reply<Page> {
     context
         .handle_action(async { order_for_period(&context, form.read(&context.form)?).await })
         .await?;
-    let form = form.and(twin_check(&context, "Make another all the same"));
+    let form = form.and(override_check(&context, "Make it all the same"));
 
     let query = [("cursor", context.query.get("cursor")), ("limit", "25")];
     let found: List<Report> = context.api.get(&with_query("reports", query)).await?;

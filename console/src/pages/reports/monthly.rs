@@ -4,7 +4,7 @@ use contracts::Role;
 use serde::Deserialize;
 use uuid::Uuid;
 
-use super::{AGAIN, PERIODIC, fields, twin_check};
+use super::{AGAIN, PERIODIC, fields, override_check};
 use crate::api::{Failure, Named, Reply, name_of};
 use crate::request::PageContext;
 use crate::view::{Block, Button, Cell, Field, Form, Page, Panel, Table};
@@ -29,7 +29,10 @@ pub async fn page(context: PageContext) -> Reply<Page> {
     let month = Field::text("nextMonth", "First month")
         .hint("This month")
         .help("Such as 2026-01. Months that are over are reported at once.");
-    let form = Form::new("add", "Add", fields(&PERIODIC, &units, vec![month], &destinations));
+    let written_in = Field::select("units", "Units of measure", [("si", "SI"), ("us", "US")])
+        .prefill(notation::api_name(context.units));
+    let form =
+        Form::new("add", "Add", fields(&PERIODIC, &units, vec![month, written_in], &destinations));
     let schedules: Vec<Schedule> =
         context.list_with_buttons(Role::Engineer, SCHEDULES, SCHEDULES).await?;
     let typed = &context.form;
@@ -43,7 +46,7 @@ pub async fn page(context: PageContext) -> Reply<Page> {
     } else {
         context.add_or_delete(SCHEDULES, &form).await?;
     }
-    let form = form.and(twin_check(&context, "Add another all the same"));
+    let form = form.and(override_check(&context, "Add another all the same"));
 
     let can_change = context.can(Role::Engineer);
     let row = |schedule: Schedule| {
