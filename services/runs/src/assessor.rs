@@ -24,6 +24,7 @@ const KEPT_SECONDS: [f64; 2] = [300.0, 3600.0];
 const UNKNOWN_SECONDS: f64 = 60.0;
 /// Losses that are not measured explain about this share. More suggests a wrong or a missing input.
 const MAX_UNEXPLAINED: f64 = 0.15;
+const MIN_COVERAGE: f64 = 0.9;
 /// A shorter history does not show a day's pattern.
 const MIN_HISTORY_SECONDS: f64 = 86_400.0;
 
@@ -82,6 +83,12 @@ async fn assess(runs: &Runs, group: GroupRef) -> Reply<Option<Assessment>> {
     if year.unexplained > MAX_UNEXPLAINED {
         let share = notation::percent(year.unexplained);
         doubts.push(format!("the balance does not show where {share} of the bought energy goes"));
+    }
+    if year.coverage < MIN_COVERAGE {
+        let share = notation::percent(1.0 - year.coverage);
+        doubts.push(format!(
+            "there is no data for {share} of the time, which counts as standing still"
+        ));
     }
     let LastYear { operation, bought, lost_kwh, .. } = year;
     if operation.to.seconds_since(operation.from) < MIN_HISTORY_SECONDS {

@@ -73,3 +73,33 @@ async fn a_short_history_is_doubted_and_an_import_that_is_taken_back_leaves_the_
     assert!(api.delete(&format!("imports/{}", text(&import["id"]))).await.status < 300);
     until("the unit has no figures", async || api.all("yearly-costs", 10).await.is_empty()).await;
 }
+
+#[tokio::test]
+async fn what_a_meter_counts_through_a_gap_is_lost_and_saved_like_the_rest() {
+    let mut years = Vec::new();
+    for gap in [0..0, 30..90] {
+        let api = workspace().await;
+        let group =
+            json!({"bindings": {"fuelFlow": {"counter": {"windowSeconds": 1800}}, "wetFeed": {}}});
+        let unit = api.unit(&harness::dryer_dataset(), group).await;
+        let row = |step: i64| json!({"time": time(900 * step), "fuelFlow": 5000 + 20 * step, "wetFeed": 2000});
+        unit.save(&(0..=480).filter(|step| !gap.contains(&(step / 4))).map(row).collect()).await;
+        years.push(figures(&api).await);
+        // The last total ends the history, so nothing is used that was not bought.
+        let after = unit.summary(&crate::between(120 * HOUR, 144 * HOUR)).await;
+        assert_eq!([&after["inputKwh"], &after["usefulKwh"]], [0.0, 0.0]);
+    }
+    for part in ["bought", "lost", "saving"] {
+        let whole = number(&years[0][part]["kwh"]);
+        assert_near(&years[1][part]["kwh"], whole, 0.01 * whole);
+    }
+}
+
+#[tokio::test]
+async fn a_logger_s_gap_puts_the_figures_in_doubt() {
+    let api = workspace().await;
+    let hours = (0..96).filter(|hour| !(24..48).contains(hour));
+    api.dryer().await.save(&hours.map(|hour| reading(hour * HOUR, 80.0)).collect()).await;
+    let doubt = "there is no data for 25.0 % of the time, which counts as standing still";
+    assert_eq!(figures(&api).await["doubts"], json!([doubt]));
+}

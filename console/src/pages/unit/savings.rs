@@ -81,7 +81,7 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
     let zone = unit.group.zone();
     let basis = format!(
         "Each is computed on its own, at the load of a typical recent run, so together they save less than their sum. \
-         The unit ran {} h from {} to {}, which makes {} h a year. What the work would cost is not counted.",
+         The unit ran {} h from {} to {}, which makes {} h a year. Time without data counts as standing still, unless a meter has counted in it. What the work would cost is not counted.",
         number(operation.running_hours.round()),
         zone.date(operation.from),
         zone.date(operation.to),

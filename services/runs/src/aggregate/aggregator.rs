@@ -43,6 +43,10 @@ impl Aggregator {
         if self.buckets.range.end == Timestamp::FAR_FUTURE {
             span.end = run.end_as_of(self.now);
         }
+        // What a meter has bought since its last total is not known yet, so its use does not count either.
+        if run.is_newest && !has_batches && run.buys_by_meter() {
+            span.end = run.at.clamp(span.start, span.end);
+        }
         self.extend_overhang(&span);
         self.buckets.count_run(run.at)?;
         let hours = span.end.hours_since(span.start);

@@ -289,6 +289,13 @@ impl Totals {
         (self.load_hours.max(self.ok_hours) - self.unloaded_hours).max(0.0)
     }
 
+    /// All that was bought, over the part whose use the runs know. A meter also counts through a gap.
+    pub fn bought_over_explained(&self) -> f64 {
+        let in_runs = self.ok_bought.max(self.bought_for_load) + self.bought_idle;
+        let explained = in_runs.max(self.bought - self.load_unknown);
+        ratio(self.bought, explained).map_or(1.0, |factor| factor.max(1.0))
+    }
+
     /// The mean load in operation, including the pauses of a cycling burner.
     pub fn mean_load(&self) -> Load {
         let hours = self.load_hours - self.unloaded_hours;

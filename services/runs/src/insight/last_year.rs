@@ -26,6 +26,8 @@ pub struct LastYear {
     pub lost_kwh: f64,
     /// The share of what is bought that is unaccounted, or whose load is not known.
     pub unexplained: f64,
+    /// The share of the time for which the bought energy is known.
+    pub coverage: f64,
     /// The mean load in operation, including the pauses of a cycling burner.
     mean: Load,
     running_days: Vec<TimeRange>,
@@ -164,16 +166,20 @@ impl LastYear {
         let running_hours = totals.running_hours();
         let hours = with_last_pause(to.hours_since(from), totals.covered_hours.max(running_hours));
         let to_a_year = HOURS_IN_YEAR / hours;
-        let hours_per_year = HOURS_IN_YEAR * (running_hours / hours).min(1.0);
+        // What was bought while no run tells its use is taken to be used like the rest.
+        let to_all = totals.bought_over_explained();
+        let hours_per_year = HOURS_IN_YEAR * (to_all * running_hours / hours).min(1.0);
         let running_days = days.into_iter().filter(|day| day.totals.running_hours() > 0.0);
         let figures = totals.figures(hours);
         Ok(Some(Self {
             bought: runs.configs.purchases(&totals, to_a_year).await?,
             lost_kwh: to_a_year
+                * to_all
                 * (figures.losses_kwh.values().sum::<f64>() + figures.unaccounted_kwh).max(0.0),
             unexplained: (figures.unaccounted_kwh + figures.load_unknown_kwh) / figures.input_kwh,
+            coverage: figures.coverage,
             operation: Operation { from, to, running_hours, hours_per_year },
-            idle_kwh: totals.idle_kwh() * to_a_year,
+            idle_kwh: totals.idle_kwh() * to_a_year * to_all,
             mean: totals.mean_load(),
             running_days: running_days.map(|day| day.span).collect(),
         }))

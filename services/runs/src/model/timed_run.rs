@@ -23,6 +23,14 @@ impl TimedRun {
         if self.is_newest { now.clamp(self.span.start, self.span.end) } else { self.span.end }
     }
 
+    /// Whether a meter's rate gives most of the heat that it buys.
+    pub fn buys_by_meter(&self) -> bool {
+        let balance = &self.body.balance;
+        let items = self.meters().filter_map(|meter| meter.input.bought_as());
+        let by_meter: f64 = items.filter_map(|item| balance.items.get(item)).sum();
+        !self.infers_metered_input() && by_meter > balance.bought().max(0.0) / 2.0
+    }
+
     pub fn hours(&self) -> f64 {
         self.span.end.hours_since(self.span.start)
     }
