@@ -29,19 +29,47 @@ struct Entry {
     changes: Option<Value>,
 }
 
+/// The changes that are not plainly adding, changing or deleting, by their method and the end of their path.
+const ACTIONS: [(&str, &str, &str); 22] = [
+    ("POST", "/mute", "Muted a rule"),
+    ("DELETE", "/mute", "Unmuted a rule"),
+    ("POST", "/acknowledgement", "Acknowledged an alert"),
+    ("POST", "/test", "Tested a channel"),
+    ("POST", "/replay", "Asked for a replay"),
+    ("POST", "/discard", "Discarded parked messages"),
+    ("POST", "/token", "Gave a device a new token"),
+    ("POST", "/events", "Sent an event"),
+    ("DELETE", "/pending/{key}", "Cancelled an event"),
+    ("POST", "/recomputations", "Started a recomputation"),
+    ("DELETE", "/recomputations/{id}", "Stopped a recomputation"),
+    ("DELETE", "/imports/{id}", "Took back an import"),
+    ("DELETE", "/members/{id}", "Removed a member"),
+    ("POST", "/reissue", "Reissued a report"),
+    ("POST", "/retry", "Tried a report again"),
+    ("POST", "/withdrawal", "Withdrew a report"),
+    ("POST", "/deletion", "Deleted an account"),
+    ("POST", "/reset-link", "Made a password link"),
+    ("POST", "/first-link", "Made the first administrator's link"),
+    ("POST", "/suspension", "Suspended a workspace"),
+    ("POST", "/restoration", "Restored a workspace"),
+    ("PUT", "/dispatch", "Changed the limits or the pause of dispatch"),
+];
+
 /// Words for a route such as `PUT /api/v1/groups/{id}`.
 fn in_words(action: &str) -> String {
     let (method, path) = action.split_once(' ').unwrap_or(("", action));
+    if let Some((.., words)) =
+        ACTIONS.iter().find(|(own, end, _)| *own == method && path.ends_with(end))
+    {
+        return (*words).to_owned();
+    }
     let verb = match method {
         "DELETE" => "Deleted",
         "POST" => "Added",
         _ => "Changed",
     };
-    let parts = path
-        .trim_start_matches("/api/v1")
-        .split('/')
-        .filter(|part| !part.is_empty() && !part.starts_with('{'));
-    let noun = |part: &str| match part {
+    let part = path.rsplit('/').find(|part| !part.starts_with('{')).unwrap_or_default();
+    let noun = match part {
         "groups" => "unit".to_owned(),
         "me" => "own account".to_owned(),
         "prices" => "prices".to_owned(),
@@ -50,7 +78,7 @@ fn in_words(action: &str) -> String {
             .map_or(part.trim_end_matches('s').to_owned(), |stem| format!("{stem}y"))
             .replace('-', " "),
     };
-    format!("{verb}: {}", Vec::from_iter(parts.map(noun)).join(", "))
+    format!("{verb}: {noun}")
 }
 
 pub async fn page(context: PageContext) -> Reply<Page> {
