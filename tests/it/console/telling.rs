@@ -1,6 +1,6 @@
 //! Tests of the pages that say who was told of an alert, and why someone was not.
 
-use harness::{Browser, MailServer, dryer_values, text};
+use harness::{Browser, MailServer, dryer_values, text, until};
 use serde_json::json;
 
 use super::{NO_ERRORS, signed_in};
@@ -12,8 +12,10 @@ async fn the_log_names_people_and_a_replayed_raise_says_that_its_alert_has_ended
     let operator = new_member(&api, "viewer", "Operator").await;
     let mails = MailServer::start(&[]).await;
     let channel = api.create("channels", &mails.channel()).await;
-    let action = json!({"event": "AlertRaised", "channelId": channel, "to": {"user": operator.id}});
-    api.create("actions", &action).await;
+    for to in [json!({"user": operator.id}), json!({"address": "shift@example.com"})] {
+        api.create("actions", &json!({"event": "AlertRaised", "channelId": channel, "to": to}))
+            .await;
+    }
     let unit = api.dryer().await;
     let rule =
         json!({"name": "Much", "groupId": unit.group, "metric": "inputs.fuelFlow", "above": 90});
@@ -31,9 +33,15 @@ async fn the_log_names_people_and_a_replayed_raise_says_that_its_alert_has_ended
     assert_eq!(browser.texts_of("a[href^='/rules/'], [value=mute]").await, [""; 0]);
 
     browser.open("/deliveries").await;
+    browser.fill(&[("recipient", "shift")]).await;
+    browser.press("Search").await;
+    until("the address is found by its start", async || {
+        browser.texts_of("td[data-title=To]").await == ["shift@example.com"]
+    })
+    .await;
     browser.fill(&[("recipient", &operator.email.to_uppercase())]).await;
     browser.press("Search").await;
-    browser.sees("Replay those").await;
+    browser.sees(&format!("Operator\n{}", operator.email)).await;
     assert_lacks(&browser.text_of("table").await, &operator.id);
     browser.press("Replay those that are failed, held or waiting").await;
     browser.sees("Nothing was replayed").await;

@@ -72,14 +72,19 @@ pub async fn list(context: PageContext) -> Reply<Page> {
     });
     let table = Table::new(["State", "Rule", "Unit", "Severity", "Raised", ""], rows)
         .or_empty_text("No alerts. Rules say when one is raised.");
-    let found = Panel::new("", [table]).and(next_page_link(&context, "Older alerts", alerts.next));
+    let found = Panel::new("", pause_note(&context.api).await?).and([table]).and(next_page_link(
+        &context,
+        "Older alerts",
+        alerts.next,
+    ));
     let panels = vec![Panel::new("", [form.into_block(&context)]).bare(), found.live()];
     Ok(Page::new(&context, "Alerts", panels).with_alert_tabs(&context))
 }
 
 fn timeline(context: &PageContext, alert: &Alert, members: &[Named]) -> Block {
     let zone = Zone::named(alert.facts.time_zone.as_deref());
-    let by = alert.acknowledged_by.and_then(|user| name_of(members, user.0));
+    let by =
+        alert.acknowledged_by.map(|user| name_of(members, user.0).unwrap_or("a former member"));
     let by = by.map(|name| format!(" by {name}")).unwrap_or_default();
     let resolution =
         alert.resolution.as_deref().map(|text| reworded(text, context.units)).unwrap_or_default();

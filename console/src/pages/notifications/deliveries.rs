@@ -79,14 +79,18 @@ pub fn table(context: &PageContext, deliveries: &[Delivery], names: &Names) -> T
 
 pub async fn list(context: PageContext) -> Reply<Page> {
     let names = Names::load(&context).await?;
+    let own_events = context.api.all("event-types").await?;
+    let events = super::event_names(&context, &own_events)
+        .into_iter()
+        .map(|name| (name.to_owned(), String::new()));
     let filters = [
         Field::words("status", "Status", &STATUSES.map(|(name, _)| name)).or_none("Any"),
         Field::select("channelId", "Channel", choices(&names.channels)).or_none("Any"),
-        Field::text("event", "Event"),
+        Field::text("event", "Event").suggesting("events"),
         Field::text("recipient", "To").hint("A name or an address"),
         Field::text("text", "Text"),
     ];
-    let form = Form::query("Search", filters);
+    let form = Form::query("Search", filters).with_list("events", events.collect());
     let Some(recipient) = context.catch_refusal(names.search(context.query.get("recipient")))?
     else {
         let panels = [Panel::new("", [form.into_block(&context)]).bare()];

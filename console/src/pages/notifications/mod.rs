@@ -59,19 +59,24 @@ fn with_recipient(mut typed: Value) -> Reply<Value> {
     Ok(typed)
 }
 
+/// The events that the user can have sent.
+fn event_names<'a>(context: &PageContext, own_events: &'a [Named]) -> Vec<&'a str> {
+    let within_reach = CATALOGUE.iter().filter(|entry| {
+        entry.scope == EventScope::Workspace
+            || (entry.scope == EventScope::Instance && context.me.instance_admin)
+    });
+    within_reach
+        .map(|entry| entry.name)
+        .chain(own_events.iter().map(|event| event.name.as_str()))
+        .collect()
+}
+
 pub async fn page(context: PageContext) -> Reply<Page> {
     let api = &context.api;
     let list = |path| api.all::<Named>(path);
     let (channels, groups, members, own_events) =
         tokio::try_join!(list("channels"), list("groups"), list("members"), list("event-types"))?;
-    let within_reach = CATALOGUE.iter().filter(|entry| {
-        entry.scope == EventScope::Workspace
-            || (entry.scope == EventScope::Instance && context.me.instance_admin)
-    });
-    let events: Vec<_> = within_reach
-        .map(|entry| entry.name)
-        .chain(own_events.iter().map(|event| event.name.as_str()))
-        .collect();
+    let events = event_names(&context, &own_events);
     let audiences = AUDIENCES.map(|(name, label)| (name.to_owned(), label.to_owned()));
     let people = audiences.into_iter().chain(choices(&members));
     let fields = [

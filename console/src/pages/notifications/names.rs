@@ -1,9 +1,12 @@
 //! The names of the people and channels that the delivery log has as ids.
 
+use std::collections::BTreeSet;
+
 use contracts::Role;
 use serde::Deserialize;
 use uuid::Uuid;
 
+use super::Action;
 use crate::api::{Failure, Named, Reply};
 use crate::request::PageContext;
 
@@ -21,6 +24,8 @@ struct Person {
 pub struct Names {
     pub channels: Vec<Named>,
     people: Vec<Person>,
+    /// The addresses that actions send to.
+    addresses: BTreeSet<String>,
 }
 
 impl Names {
@@ -31,7 +36,13 @@ impl Names {
         if context.can(Role::Admin) {
             people.extend(api.all("invitations").await?);
         }
-        Ok(Self { channels: api.all("channels").await?, people })
+        let actions: Vec<Action> = api.all("actions").await?;
+        let addresses = actions
+            .iter()
+            .filter_map(|action| action.to["address"].as_str())
+            .map(str::to_lowercase)
+            .collect();
+        Ok(Self { channels: api.all("channels").await?, people, addresses })
     }
 
     /// A recipient's name, and their address if it is known.
@@ -55,7 +66,7 @@ impl Names {
         }
     }
 
-    /// The API's search for what was typed: that address, and the people who have it or such a name.
+    /// The API's search for what was typed: that address, and the people and addresses that have it as a part.
     pub fn search(&self, typed: &str) -> Reply<String> {
         let typed = typed.to_lowercase();
         let matches = |person: &&Person| {
@@ -67,9 +78,14 @@ impl Names {
         };
         let mut ids =
             Vec::from_iter(self.people.iter().filter(matches).map(|person| person.id.to_string()));
+        let addresses =
+            self.addresses.iter().filter(|own| !typed.is_empty() && own.contains(&typed));
+        ids.extend(addresses.cloned());
         if ids.len() > MAX_IDS_IN_SEARCH {
-            let cause =
-                format!("{} people match this; type more of the name or the address", ids.len());
+            let cause = format!(
+                "{} recipients match this; type more of the name or the address",
+                ids.len()
+            );
             return Err(Failure::invalid("recipient", cause));
         }
         ids.push(typed);
