@@ -196,6 +196,7 @@ function takeFiles(area) {
       answer.prepend(banner);
     }
     answer.querySelector(".banner")?.classList.add("panel");
+    if (fields?.get("do") === "import") refresh().catch(() => {});
     const fault = answer.querySelector("[aria-invalid]");
     if (fault instanceof HTMLElement) fault.focus();
     else answer.firstElementChild?.scrollIntoView({ block: "nearest" });
@@ -250,6 +251,8 @@ document.addEventListener("submit", (event) => {
   if (event.defaultPrevented || form.getAttribute("method") !== "post") return;
   if (sentForms.has(form) || (form.dataset.question && !confirm(form.dataset.question))) return event.preventDefault();
   sentForms.add(form);
+  // A zoom has changed the address since the page came.
+  if (form.matches(".switch")) one(HTMLInputElement, form, "[name=next]").value = location.pathname + location.search;
   setTimeout(() => sentForms.delete(form), SENT_FOR_MS);
   form.setAttribute("action", inWorkspace(form.getAttribute("action") ?? "").href);
 });

@@ -37,12 +37,18 @@ pub fn cumulative(drift: &Drift, zone: &Zone, units: Units) -> Chart {
     let periods = || drift.periods.iter();
     let largest = periods().map(|period| period.cumulative_kwh.abs()).fold(0.0, f64::max);
     let (unit, size) = units.energy_unit(largest);
-    let times: Vec<_> = periods().map(|period| zone.time(period.to)).collect();
-    let sums: Vec<_> = periods().map(|period| rounded(period.cumulative_kwh / size)).collect();
-    let line = json!({"x": times, "y": sums, "name": "", "mode": "lines", "fill": "tozeroy", "fillcolor": "--heat-wash", "line": {"color": "--heat"}});
+    // A flat line would read as a repair, so the line breaks where periods are missing.
+    let stretches = drift.periods.chunk_by(|one, next| next.from <= one.to);
+    let points = stretches.flat_map(|stretch| {
+        let sum = |period: &domain::Departure| Some(rounded(period.cumulative_kwh / size));
+        let points = stretch.iter().map(move |period| (zone.time(period.to), sum(period)));
+        points.chain(stretch.last().map(|last| (zone.time(last.to), None)))
+    });
+    let (times, sums): (Vec<_>, Vec<_>) = points.unzip();
+    let line = json!({"x": times, "y": sums, "name": "", "mode": "lines+markers", "marker": {"size": 4}, "line": {"color": "--heat"}});
     let baseline = json!({
         "type": "rect", "yref": "paper", "y0": 0, "y1": 1, "x0": zone.time(drift.baseline_from), "x1": zone.time(drift.baseline_to),
-        "fillcolor": "--accent-wash", "line": {"width": 0}, "layer": "below", "label": {"text": "Baseline", "textposition": "top center"},
+        "fillcolor": "--accent-wash", "line": {"width": 0}, "layer": "below", "label": {"text": "Baseline", "textposition": "top left"},
     });
     let layout = json!({"xaxis": axis("", json!({"type": "date"})), "yaxis": axis(&format!("Bought beyond the baseline, {unit}"), json!({})), "shapes": [baseline]});
     chart("The cumulative departure from the baseline", 340, vec![line], layout)

@@ -212,10 +212,15 @@ impl Field {
                     false => Some(json!(text)),
                 }
             }
-            Kind::Json => Some(
-                serde_json::from_str(text)
-                    .map_err(|error| invalid(format!("is not JSON: {error}")))?,
-            ),
+            Kind::Json => {
+                Some(serde_json::from_str(text).map_err(|error: serde_json::Error| {
+                    invalid(format!(
+                        "this is not JSON, at line {} and column {}",
+                        error.line(),
+                        error.column()
+                    ))
+                })?)
+            }
             _ => Some(json!(text.replace("\r\n", "\n"))),
         })
     }

@@ -189,8 +189,13 @@ impl IntoResponse for Failure {
             _ => "That did not work",
         };
         let links = vec![Link::new("Back to the plant", "/"), Link::new("My account", "/account")];
-        let panel =
-            Panel::new("", [Block::Text(in_words(&refusal, Units::Si)), Block::Links(links)]);
+        let panel = Panel::new(
+            "",
+            [
+                Block::Text(in_words(&refusal, Units::Si).replace("such group", "such unit")),
+                Block::Links(links),
+            ],
+        );
         (status, Page::signed_out(title, [panel])).into_response()
     }
 }

@@ -77,6 +77,14 @@ impl Zone {
         self.civil(at).strftime("%Y-%m-%d %H:%M:%S").to_string()
     }
 
+    /// Like [`Self::time`], with the offset if the clock shows that time twice.
+    pub fn distinct_time(&self, at: Timestamp) -> String {
+        match self.0.to_ambiguous_timestamp(self.civil(at)).is_ambiguous() {
+            true => format!("{} {}", self.time(at), self.offset(at)),
+            false => self.time(at),
+        }
+    }
+
     pub fn date(&self, at: Timestamp) -> String {
         self.civil(at).date().to_string()
     }

@@ -27,7 +27,7 @@ async fn the_instance_administrator_manages_workspaces_and_users_and_pauses_disp
     browser.sees("Unblock").await;
     user.api.wait_for_status("me", 401).await;
     browser.press("Unblock").await;
-    browser.sees("Make administrator").await;
+    browser.text_of("button[value=block]").await;
     browser.press("Password link").await;
     api.follow_link(&browser.text_of(".copy pre").await, "Other").await;
 

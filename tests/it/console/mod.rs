@@ -36,6 +36,12 @@ async fn open(browser: &Browser, unit: &Unit, tab: &str) {
     browser.open(&format!("/units/{}{tab}", unit.group)).await;
 }
 
+async fn switch_units(browser: &Browser, system: &str) {
+    browser.press(system).await;
+    let is_on = async || browser.texts_of(".switch [aria-pressed=true]").await == [system];
+    harness::until("the page is in those units", is_on).await;
+}
+
 async fn choose_file(browser: &Browser, folder: &TempDir, name: &str, content: impl AsRef<[u8]>) {
     std::fs::write(folder.path().join(name), content).expect("room");
     browser.choose_file(&folder.path().join(name)).await;

@@ -3,7 +3,7 @@
 use harness::{Receiver, dryer_values, text};
 use serde_json::json;
 
-use super::{NO_ERRORS, signed_in};
+use super::{NO_ERRORS, signed_in, switch_units};
 use crate::{assert_near, number};
 
 #[tokio::test]
@@ -20,7 +20,7 @@ async fn an_alert_goes_from_its_rule_through_a_failed_delivery_to_its_acknowledg
     browser.press("Who is told").await;
     browser.press("Add").await;
     browser.sees("Done.").await;
-    browser.press("US").await;
+    switch_units(&browser, "US").await;
     browser.open("/rules").await;
     browser.press("A figure past a limit").await;
     browser.fill(&[("name", "Hot"), ("metric", "inputs.exhaustTemp"), ("above", "248")]).await;

@@ -72,7 +72,7 @@ async fn a_large_plant_is_paged_and_searched() {
     assert_eq!(browser.texts_of(".card").await.len(), 24);
     browser.press("Next").await;
     shows(&browser, &["Dryer 25", "Dryer 26"]).await;
-    browser.fill(&[("search", "07 DRY")]).await;
+    browser.fill(&[("search", "07 DRÝ")]).await;
     browser.press("Show").await;
     shows(&browser, &["Dryer 07"]).await;
     browser.press("Dryer 07").await;

@@ -3,7 +3,7 @@
 use harness::{Api, Browser, Unit, dryer_dataset, dryer_group, text, until};
 use serde_json::{Value, json};
 
-use super::{NO_ERRORS, choose_file, open, signed_in};
+use super::{NO_ERRORS, choose_file, open, signed_in, switch_units};
 use crate::{HOUR, assert_contains, column, number, reading, time};
 
 /// A dryer in Chicago, with a run in each hour of 1, 2 and 3 June on its clock.
@@ -69,6 +69,11 @@ async fn a_zoom_is_written_in_the_fields_and_kept_through_a_run_and_a_bar_opens_
     let zoomed = shown_range(&browser).await;
     assert!(text(&zoomed[1]) < "07" && text(&zoomed[3]) > "17", "{zoomed}");
 
+    switch_units(&browser, "US").await;
+    browser.sees("MMBtu").await;
+    assert_eq!(shown_range(&browser).await, zoomed);
+
+    browser.charts().await;
     browser.drag("[data-opens] .nsewdrag", [0.5, 0.5]).await;
     browser.sees("How sure is it?").await;
     browser.click(&format!("a[href^='/units/{}?']", unit.group)).await;
@@ -148,4 +153,8 @@ async fn a_trend_goes_forward_through_the_hour_that_is_repeated() {
     let times = browser.script("document.querySelector('[data-opens] > div').data[1].x").await;
     let times = Vec::from_iter(times.as_array().unwrap().iter().filter_map(Value::as_str));
     assert!(times.len() >= 18 && times.is_sorted(), "{times:?}");
+
+    browser.press("Runs").await;
+    browser.sees("2025-10-26 02:10:00 +01:00").await;
+    browser.sees("2025-10-26 02:10:00 +02:00").await;
 }

@@ -5,7 +5,7 @@ use std::process::Command;
 use harness::{Browser, text, until};
 use serde_json::{Value, json};
 
-use super::{NO_ERRORS, signed_in};
+use super::{NO_ERRORS, signed_in, switch_units};
 use crate::plant_data::coal_boiler;
 use crate::{assert_contains, assert_near, column, number, read_json};
 
@@ -150,7 +150,7 @@ async fn a_dataset_gets_a_version_and_history_is_recomputed_under_it() {
     let unit = api.dryer().await;
     unit.save(&crate::reading(0, 80.0)).await;
     let before = api.read(&format!("datasets/{}", unit.dataset)).await;
-    browser.press("US").await;
+    switch_units(&browser, "US").await;
     browser.open(&format!("/datasets/{}", unit.dataset)).await;
     browser
         .fill(&[

@@ -3,7 +3,7 @@
 use harness::{dryer_dataset, text};
 use serde_json::json;
 
-use super::{NO_ERRORS, open, signed_in, stored_group};
+use super::{NO_ERRORS, open, signed_in, stored_group, switch_units};
 use crate::{
     HOUR, assert_contains, assert_near, column, number, output_of, reading, time, wait_for_runs,
 };
@@ -96,7 +96,7 @@ async fn a_new_device_is_tried_without_a_run_and_its_keys_are_bound_with_a_click
     unit.save(&json!({"timestamp": time(0), "values": values})).await;
     browser.press("Fuel flow in Nm³/h").await;
     browser.sees("Fuel flow is now measured").await;
-    browser.press("US").await;
+    switch_units(&browser, "US").await;
     browser.press("Exhaust temp in °F").await;
     browser.sees("Exhaust temp is now measured").await;
     unit.save(&json!({"timestamp": time(60), "values": values})).await;

@@ -3,7 +3,7 @@
 use harness::{dryer_dataset, text, until};
 use serde_json::json;
 
-use super::{NO_ERRORS, open, signed_in};
+use super::{NO_ERRORS, open, signed_in, switch_units};
 use crate::{HOUR, assert_contains, assert_lacks, assert_near, between, column, reading};
 
 #[tokio::test]
@@ -12,7 +12,7 @@ async fn a_limit_in_fahrenheit_is_kept_as_typed_and_its_alert_outlasts_a_new_sev
     let unit =
         api.unit(&dryer_dataset(), json!({"bindings": {"exhaustTemp": {"unit": "°F"}}})).await;
     let (receiver, _) = api.webhook(&["AlertRaised", "AlertResolved"]).await;
-    browser.press("US").await;
+    switch_units(&browser, "US").await;
     browser.open("/rules?kind=limit").await;
     let figures = browser.texts_of("[name=metric] option").await;
     assert!(figures.len() < 30 && !figures.concat().contains("Steam"), "{figures:?}");
@@ -27,7 +27,7 @@ async fn a_limit_in_fahrenheit_is_kept_as_typed_and_its_alert_outlasts_a_new_sev
     assert_eq!(alert["summary"], "Exhaust temp is 410 °F, above 400 °F");
     assert_contains(&receiver.events(1).await[0].to_string(), "above 400 °F");
 
-    browser.press("SI").await;
+    switch_units(&browser, "SI").await;
     browser.press("Hot").await;
     assert_eq!(browser.value_of("above").await, "400");
     browser.fill(&[("severity", "critical")]).await;
@@ -63,11 +63,11 @@ async fn an_export_and_the_assumptions_are_in_the_chosen_units_and_the_unit_s_zo
         json!({"timeZone": "America/Chicago", "bindings": {"fuelFlow": {}, "exhaustTemp": {}}});
     let unit = api.unit(&dryer_dataset(), group).await;
     unit.save(&json!([reading(12 * HOUR, 80.0), reading(13 * HOUR, 80.0)])).await;
-    browser.press("US").await;
+    switch_units(&browser, "US").await;
     open(&browser, &unit, &format!("?{}", between(5 * HOUR, 29 * HOUR))).await;
     let download = "fetch([...document.links].find((link) => link.text === 'Runs as CSV')).then(async (answer) => [answer.headers.get('content-disposition'), await answer.text()])";
     let file = browser.script(download).await;
-    assert_contains(text(&file[0]), "Unit runs 2025-06-01 to 2025-06-01.csv");
+    assert_contains(text(&file[0]), "Unit runs in US units 2025-06-01 to 2025-06-01.csv");
     let row = crate::history::export::rows(text(&file[1])).remove(0);
     assert_eq!(row["timestamp"], "2025-06-01T07:00:00-05:00");
     assert_eq!(row["Exhaust temp [°F]"], "266");
@@ -87,8 +87,7 @@ async fn a_new_severity_changes_neither_the_limit_nor_the_units_of_a_rule_from_t
     let rule = json!({"name": "Hot", "groupId": group, "metric": "inputs.exhaustTemp", "above": 204.4444444});
     let rule = api.create("alert-rules", &rule).await;
     for (units, severity) in [("SI", "critical"), ("US", "info")] {
-        browser.press(units).await;
-        browser.sees(units).await;
+        switch_units(&browser, units).await;
         browser.open(&format!("/rules/{rule}")).await;
         browser.fill(&[("severity", severity)]).await;
         browser.press("Save the rule").await;

@@ -20,6 +20,10 @@ pub fn amount(amount: EnergyCost, currency: Option<&str>, units: Units) -> Strin
     amount.cost.map_or(units.energy(amount.kwh), |cost| money(Some(cost), currency))
 }
 
+pub fn bought_label(has_price: bool) -> &'static str {
+    if has_price { "Cost a year" } else { "Energy a year" }
+}
+
 fn amounts(figures: &YearlyFigures, units: Units) -> Vec<Figure> {
     let shown = |value| amount(value, figures.currency.as_deref(), units);
     let history = wording::duration(figures.operation.to.seconds_since(figures.operation.from));
@@ -31,7 +35,11 @@ fn amounts(figures: &YearlyFigures, units: Units) -> Vec<Figure> {
         .first()
         .map(|doubt| Figure::new("In doubt", String::new(), reworded(doubt, units)));
     let amounts = [
-        Figure::new("Cost a year", shown(figures.bought), format!("From {history} of data")),
+        Figure::new(
+            bought_label(figures.bought.cost.is_some()),
+            shown(figures.bought),
+            format!("From {history} of data"),
+        ),
         Figure::new("Lost", shown(figures.lost), lost_share),
         Figure::new("Could save", figures.saving.map_or(MISSING.into(), shown), measure),
     ];

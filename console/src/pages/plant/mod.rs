@@ -8,8 +8,10 @@ use contracts::{GroupId, Role};
 use domain::{EnergyCost, YearlyCost, YearlyFigures};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use notation::number;
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
 
-use self::card::{amount, card};
+use self::card::{amount, bought_label, card};
 use crate::api::{Alert, Group, Reply};
 use crate::request::PageContext;
 use crate::view::{Block, Field, Figure, Form, Link, Page, Panel, Tone};
@@ -54,6 +56,11 @@ impl Entry {
     }
 }
 
+/// The text in lower case and without accents.
+fn searchable(text: &str) -> String {
+    text.to_lowercase().nfd().filter(|letter| !is_combining_mark(*letter)).collect()
+}
+
 /// The units whose names have every word of the search, in the chosen order.
 async fn ranked(context: &PageContext, groups: Vec<Group>) -> Reply<Vec<Entry>> {
     let (costs, alerts): (Vec<YearlyCost>, Vec<Alert>) =
@@ -63,9 +70,9 @@ async fn ranked(context: &PageContext, groups: Vec<Group>) -> Reply<Vec<Entry>> 
     for alert in alerts {
         firing.entry(alert.facts.group_id).or_default().push(alert);
     }
-    let search = context.query.get("search").to_lowercase();
+    let search = searchable(context.query.get("search"));
     let is_found = |group: &Group| {
-        search.split_whitespace().all(|word| group.name.to_lowercase().contains(word))
+        search.split_whitespace().all(|word| searchable(&group.name).contains(word))
     };
     let entry = |group: Group| Entry {
         cost: costs.remove(&group.id),
@@ -100,7 +107,7 @@ fn totals(context: &PageContext, entries: &[Entry]) -> Vec<Block> {
         };
         blocks.push(Block::Figures(vec![
             total(
-                "Cost a year",
+                bought_label(unpriced < known.len()),
                 |figures| Some(figures.bought),
                 format!("{} of {} units", number(counted as f64), number(entries.len() as f64)),
             ),

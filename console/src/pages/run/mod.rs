@@ -47,7 +47,8 @@ impl LoadedRun {
             .into_iter()
             .chain([("This run", with_range(context, &format!("/runs/{}", run.id)))])
             .chain(what_if);
-        let subtitle = format!("The run of {}, {}{batch}", zone.time(run.timestamp), zone.name());
+        let subtitle =
+            format!("The run of {}, {}{batch}", zone.distinct_time(run.timestamp), zone.name());
         Page::new(context, self.group.as_ref().map_or("A run", |group| &group.name), panels)
             .with_badges(vec![Badge::of_status(run.status)])
             .with_subtitle(subtitle)

@@ -1,7 +1,7 @@
 //! The Drift tab: how a unit's consumption departs from its baseline.
 
 use domain::{Departure, Drift};
-use notation::{MISSING, Units, money, number, percent};
+use notation::{MISSING, Units, Zone, money, number, percent};
 
 use super::Unit;
 use crate::api::{Api, Group, Reply, split_refusal, with_query};
@@ -12,7 +12,7 @@ use crate::view::{BASELINE, Block, Figure, Form, Page, Panel, RANGE, TimeRange, 
 /// How many of the last periods make up the figure "Lately".
 const RECENT_PERIODS: usize = 3;
 
-fn figures(drift: &Drift, units: Units) -> Block {
+fn figures(drift: &Drift, zone: &Zone, units: Units) -> Block {
     let baseline = &drift.baseline;
     let lately = &drift.periods[drift.periods.len().saturating_sub(RECENT_PERIODS)..];
     let sum = |kwh: fn(&Departure) -> f64| lately.iter().map(kwh).sum::<f64>();
@@ -31,14 +31,17 @@ fn figures(drift: &Drift, units: Units) -> Block {
     } else {
         "At today's prices"
     };
-    let recent = format!("Beyond it, in the last {} periods", lately.len());
+    let recent = lately
+        .first()
+        .zip(lately.last())
+        .map(|(first, last)| format!("Beyond it, {}", zone.period(first.from, last.to)));
     let sign = if baseline.fixed_kw < 0.0 { "minus" } else { "plus" };
     let fixed = format!("{sign} {} while running", units.power(baseline.fixed_kw.abs()));
     let scatter = format!("{} scatter in {} periods", percent(baseline.scatter), baseline.periods);
     Block::Figures(vec![
         Figure::new(costs, cost, price_hint),
         Figure::new(more, units.energy(kwh.abs()), "Over all that is shown"),
-        Figure::new("Lately", percent(excess), recent),
+        Figure::new("Lately", percent(excess), recent.unwrap_or_default()),
         Figure::new("Baseline", format!("{} × useful", number(baseline.slope)), fixed),
         Figure::new("Its fit", fit, scatter),
     ])
@@ -87,7 +90,9 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
     let caution = (beyond > 0).then(|| Block::Note(Tone::Warning, format!("{beyond} of {} periods have a load well outside the baseline's, so what is expected of them is extrapolated.", drift.periods.len())));
     let cumulative = Block::Chart(charts::cumulative(&drift, &zone, units));
     let panels = [
-        Panel::new("", [figures(&drift, units), Block::Text(about)]).and(caution).and([form]),
+        Panel::new("", [figures(&drift, &zone, units), Block::Text(about)])
+            .and(caution)
+            .and([form]),
         Panel::new("Departure from the baseline, summed", [cumulative]).half(),
         Panel::new("Energy against load", [Block::Chart(charts::fit(&drift, &zone, units))]).half(),
     ];

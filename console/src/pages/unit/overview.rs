@@ -20,7 +20,11 @@ fn ratios(figures: &Figures) -> Block {
     Block::Figures(vec![
         Figure::new("Efficiency while running", efficiency, "Useful over bought heat"),
         Figure::new("With idle time", percent(figures.overall_efficiency), ""),
-        Figure::new("Covered by data", percent(figures.coverage), "Gaps are not filled"),
+        Figure::new(
+            "Covered by data",
+            percent(figures.coverage),
+            "The time for which the bought energy is known",
+        ),
     ])
 }
 

@@ -62,7 +62,7 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
     let rows = runs.items.iter().map(|run| {
         [
             Cell::Link(
-                zone.time(run.timestamp),
+                zone.distinct_time(run.timestamp),
                 with_range(&context, &format!("/runs/{}", run.id)),
             ),
             Cell::Badge(Badge::of_status(run.status)),
@@ -128,11 +128,12 @@ pub async fn export(Id(id): Id, context: PageContext) -> Reply<Response> {
         ("from", from.to_string()),
         ("to", to.to_string()),
     ];
+    let runs = if context.units == Units::Us { "runs in US units" } else { "runs" };
     let (what, path) = match context.query.get("what") {
         "readings" => ("readings", with_query(&group.path("/readings"), asked)),
         _ => {
             let own = [("groupId", id.to_string()), ("units", api_name(context.units))];
-            ("runs", with_query("runs", asked.into_iter().chain(own)))
+            (runs, with_query("runs", asked.into_iter().chain(own)))
         }
     };
     let table = context.api.send(Method::GET, &path, Body::empty()).await?;

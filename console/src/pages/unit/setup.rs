@@ -178,8 +178,7 @@ impl SetUp<'_> {
 
     fn copy_and_delete(&self) -> Vec<Panel> {
         let context = self.context;
-        let question =
-            "Delete this unit? Its devices' tokens stop working, and it leaves the console.";
+        let question = "Delete this unit? Its devices' tokens stop working, and its history can no longer be opened here.";
         let button = |label, action| {
             Button::new(label, action, self.group.id)
                 .with_etag(&context.api, "groups")

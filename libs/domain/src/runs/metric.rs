@@ -38,7 +38,7 @@ const BALANCE_FIGURES: &[Whole] = &[
         balance.combustion_efficiency
     }),
     whole("unaccounted", "Unaccounted heat", Quantity::Power, Balance::unaccounted),
-    whole("fuelFlow", "Fuel flow", Quantity::MassFlow, |balance| balance.fuel_flow),
+    whole("fuelFlow", "Fuel burnt", Quantity::MassFlow, |balance| balance.fuel_flow),
     whole("excessAir", "Excess air", Quantity::Percentage, |balance| balance.excess_air),
     whole("evaporatedWater", "Evaporated water", Quantity::MassFlow, |balance| {
         balance.evaporated_water

@@ -49,7 +49,7 @@ impl GroupDraft {
             .map_err(|cause| Problem::invalid("maxAgeSeconds", cause))?;
         let is_unknown = |name| TimeZone::get(name).ok().is_none_or(|zone| zone.is_unknown());
         if self.time_zone.as_deref().is_some_and(is_unknown) {
-            let cause = "give an IANA name such as Europe/Berlin, or UTC";
+            let cause = "give a zone's name, such as Europe/Berlin, or UTC";
             return Err(Problem::invalid("timeZone", cause));
         }
         let bound = BoundInput::all(&self.bindings, max_age_seconds)
