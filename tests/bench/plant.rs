@@ -23,8 +23,13 @@ async fn viewer_of_plant(up: &Up, units: usize) -> Api {
         json!({"timestamp": first.plus_seconds(60 * minute), "values": values})
     };
     let readings = (0..MINUTES_OF_HISTORY).map(reading).collect();
+    let mut sent = Vec::new();
     for _ in 0..units {
-        dryer(&api).await.save(&readings).await;
+        let unit = dryer(&api).await;
+        sent.push((unit.send(&readings).await, unit));
+    }
+    for (log_id, unit) in sent {
+        unit.receipt(&log_id, "saved").await;
     }
     let computed = async || {
         api.all("yearly-costs", 1000)
@@ -41,20 +46,21 @@ async fn viewer_of_plant(up: &Up, units: usize) -> Api {
 
 pub async fn page(table: &mut Table) {
     let up = Up::start(&[]).await;
-    let processes = [up.process.id(), up.pid_of("postgres"), up.pid_of("redis")];
+    // PostgreSQL, RabbitMQ and Redis are its children, and so count too.
+    let server = up.process.id();
     let mut times = Vec::new();
     for units in SIZES {
         let viewer = viewer_of_plant(&up, units).await;
         let cookie = format!("{}={}", contracts::SESSION_COOKIE, viewer.token);
         let mut rounds = Vec::new();
         for _ in 0..ROUNDS {
-            let before: f64 = processes.map(ticks).iter().sum();
+            let before = ticks(server);
             for _ in 0..VIEWS_IN_ROUND {
                 let request = viewer.with_token("").request(reqwest::Method::GET, "/");
                 let page = Answer::of(request.header("cookie", &cookie)).await.expect(200);
                 assert_eq!(text(&page).matches("class=\"amounts\"").count(), 24);
             }
-            let spent = processes.map(ticks).iter().sum::<f64>() - before;
+            let spent = ticks(server) - before;
             rounds.push(spent * MICROSECONDS_IN_TICK / 1e3 / VIEWS_IN_ROUND as f64);
         }
         times.push(median(rounds));
