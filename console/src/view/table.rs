@@ -88,6 +88,11 @@ impl Table {
         if self.rows.is_empty() { Block::empty(nothing) } else { Block::Table(self) }
     }
 
+    /// Whether a phone has no room for its columns. Numbers take little.
+    fn is_wide(&self) -> bool {
+        self.head.len() > 3 || (self.head.len() == 3 && !self.is_numeric(&1))
+    }
+
     fn is_numeric(&self, column: &usize) -> bool {
         self.rows.iter().any(|(_, row)| matches!(row[*column], Cell::Number(_)))
     }
