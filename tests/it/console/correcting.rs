@@ -180,7 +180,9 @@ async fn an_hourly_unit_is_fresh_and_its_doubted_sensor_is_marked() {
     };
     unit.save(&(0..8).rev().map(row).collect()).await;
     browser.open("/").await;
-    assert_eq!(browser.text_of(".card .badges").await, "implausible\n1 doubted sensor");
+    browser.sees("figures in doubt").await;
+    let badges = browser.texts_of(".card .badge").await;
+    assert_eq!(badges, ["implausible", "1 doubted sensor", "figures in doubt"]);
     browser.press("Unit").await;
     browser.press("Its doubted sensors").await;
     let doubted = browser.text_of("tr:has(.badge.bad)").await;

@@ -123,10 +123,10 @@ async fn a_unit_s_statements_are_mailed_with_the_document_attached() {
     api.report(&order(&other, json!({})).await, "status", "ready").await;
     let id = order(&unit, json!({})).await;
     let report = api.report(&id, "status", "ready").await;
-    let name = format!("statement-{id}.json");
+    let name = "Statement Unit 2025-06-01.json";
     assert_eq!(
         mail.mail("buyer@customer.example", "Statement: Unit, 2025-06-01").await["attachments"],
-        json!({&name: report["sha256"]})
+        json!({name: report["sha256"]})
     );
     let form = String::from_utf8(mailgun.wait_for(1).await[0].body.to_vec()).unwrap();
     assert_contains(&form, &format!("name=\"attachment\"; filename=\"{name}\""));
