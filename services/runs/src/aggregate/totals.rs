@@ -141,10 +141,8 @@ impl Totals {
         let RunBody { balance, summary_data, .. } = &run.body;
         // Air that comes in colder than ambient is a negative preheat, but nothing is sold back.
         let bought = balance.bought().max(0.0) * hours;
-        let metered_items = summary_data.meters.iter().filter_map(|meter| meter.input.bought_as());
-        let by_meter: f64 = metered_items.filter_map(|item| balance.items.get(item)).sum();
         self.covered_hours += if balance.knows_bought() { hours } else { 0.0 };
-        let unmetered = (bought - by_meter * hours).max(0.0);
+        let unmetered = (bought - run.bought_by_meters() * hours).max(0.0);
         self.bought += unmetered;
         self.details.entry(run.config.key).or_default().add_run(run, hours, unmetered);
         if run.infers_metered_input() {

@@ -23,12 +23,16 @@ impl TimedRun {
         if self.is_newest { now.clamp(self.span.start, self.span.end) } else { self.span.end }
     }
 
+    /// The bought heat that comes from meters' rates, in kW.
+    pub fn bought_by_meters(&self) -> f64 {
+        let items = self.meters().filter_map(|meter| meter.input.bought_as());
+        items.filter_map(|item| self.body.balance.items.get(item)).sum()
+    }
+
     /// Whether a meter's rate gives most of the heat that it buys.
     pub fn buys_by_meter(&self) -> bool {
-        let balance = &self.body.balance;
-        let items = self.meters().filter_map(|meter| meter.input.bought_as());
-        let by_meter: f64 = items.filter_map(|item| balance.items.get(item)).sum();
-        !self.infers_metered_input() && by_meter > balance.bought().max(0.0) / 2.0
+        !self.infers_metered_input()
+            && self.bought_by_meters() > self.body.balance.bought().max(0.0) / 2.0
     }
 
     pub fn hours(&self) -> f64 {
