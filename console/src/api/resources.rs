@@ -143,3 +143,13 @@ pub fn choices(all: &[Named]) -> Vec<(String, String)> {
 pub fn name_of(all: &[Named], id: Uuid) -> Option<&str> {
     all.iter().find(|one| one.id == id).map(|one| one.name.as_str())
 }
+
+#[derive(Deserialize)]
+pub struct Channel {
+    pub id: Uuid,
+    pub name: String,
+    pub kind: String,
+    pub medium: String,
+    pub shared: bool,
+    pub enabled: bool,
+}

@@ -1,11 +1,9 @@
 //! The pages of channels, through which notifications are sent.
 
 use contracts::Role;
-use serde::Deserialize;
 use serde_json::{Value, json};
-use uuid::Uuid;
 
-use crate::api::{Created, Failure, Reply};
+use crate::api::{Channel, Created, Failure, Reply};
 use crate::request::{Id, Notice, PageContext};
 use crate::view::{Badge, Block, Button, Cell, Field, Form, Link, Page, Panel, Table, Tone};
 
@@ -23,16 +21,6 @@ const KINDS: [(&str, &str); 12] = [
     ("influxdb", "InfluxDB"),
     ("http", "Another HTTP gateway"),
 ];
-
-#[derive(Deserialize)]
-struct Channel {
-    id: Uuid,
-    name: String,
-    kind: String,
-    medium: String,
-    shared: bool,
-    enabled: bool,
-}
 
 fn kind_label(kind: &str) -> &str {
     KINDS.iter().find(|(name, _)| *name == kind).map_or(kind, |(_, label)| label)

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::api::{Api, Reply};
+use crate::api::{Api, Channel, Reply};
 use crate::view::{Block, Tone};
 
 const PAUSED: &str =
@@ -11,13 +11,6 @@ const PAUSED: &str =
 #[derive(Deserialize)]
 struct DispatchState {
     paused: bool,
-}
-
-#[derive(Deserialize)]
-struct Channel {
-    medium: String,
-    shared: bool,
-    enabled: bool,
 }
 
 async fn is_paused(api: &Api) -> Reply<bool> {
