@@ -186,6 +186,10 @@ impl Browser {
             .take()
     }
 
+    async fn ask_devtools(&self, command: &str, params: Value) {
+        self.ask_driver("goog/cdp/execute", json!({"cmd": command, "params": params})).await;
+    }
+
     /// Scripts' failures, and what the content security policy has blocked, since the last call.
     pub async fn errors(&self) -> Vec<String> {
         let log = self.ask_driver("se/log", json!({"type": "browser"})).await;
@@ -197,18 +201,12 @@ impl Browser {
         let screen =
             json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
         let media = json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]});
-        for (command, params) in
-            [("Emulation.setDeviceMetricsOverride", screen), ("Emulation.setEmulatedMedia", media)]
-        {
-            self.ask_driver("goog/cdp/execute", json!({"cmd": command, "params": params})).await;
-        }
+        self.ask_devtools("Emulation.setDeviceMetricsOverride", screen).await;
+        self.ask_devtools("Emulation.setEmulatedMedia", media).await;
     }
 
     /// Swipes a finger upwards from the middle of the first match, as on a phone.
     pub async fn swipe_up(&self, selector: &str, pixels: f64) {
-        let run = async |command: &str, params: Value| {
-            self.ask_driver("goog/cdp/execute", json!({"cmd": command, "params": params})).await
-        };
         let area = self
             .script(&format!("document.querySelector('{selector}').getBoundingClientRect()"))
             .await;
@@ -220,14 +218,16 @@ impl Browser {
             .map(|step| ("touchMove", json!([{"x": x, "y": y - pixels * f64::from(step) / 10.0}])));
         let start = ("touchStart", json!([{"x": x, "y": y}]));
         for (kind, points) in [start].into_iter().chain(steps).chain([("touchEnd", json!([]))]) {
-            run("Input.dispatchTouchEvent", json!({"type": kind, "touchPoints": points})).await;
+            self.ask_devtools(
+                "Input.dispatchTouchEvent",
+                json!({"type": kind, "touchPoints": points}),
+            )
+            .await;
         }
     }
 
     pub async fn enable_touch(&self) {
-        let command =
-            json!({"cmd": "Emulation.setTouchEmulationEnabled", "params": {"enabled": true}});
-        self.ask_driver("goog/cdp/execute", command).await;
+        self.ask_devtools("Emulation.setTouchEmulationEnabled", json!({"enabled": true})).await;
     }
 
     /// Takes a picture as PNG.
