@@ -2,13 +2,11 @@
 //! sizes are taken to be those of the last that were sent.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use contracts::Lane;
 use lapin::Channel;
+use tokio::sync::watch;
 use tokio::time::{Instant, timeout};
 
 use crate::broker::topology;
@@ -23,7 +21,7 @@ pub struct Backlog {
     sizes: VecDeque<usize>,
     bytes: usize,
     checked_at: Instant,
-    pub is_behind: Arc<AtomicBool>,
+    pub is_behind: watch::Sender<bool>,
 }
 
 impl Backlog {
@@ -36,7 +34,7 @@ impl Backlog {
             sizes: VecDeque::new(),
             bytes: 0,
             checked_at: Instant::now(),
-            is_behind: Arc::default(),
+            is_behind: watch::Sender::default(),
         }
     }
 
@@ -58,8 +56,8 @@ impl Backlog {
             let known = self.sizes.len().min(waiting);
             self.bytes = self.sizes.iter().take(known).sum::<usize>() * waiting / known.max(1);
             // A queue without a consumer is not behind: that is an outage, and it should keep filling.
-            self.is_behind
-                .store(self.bytes > self.max_bytes && counts.consumer_count() > 0, Relaxed);
+            let is_behind = self.bytes > self.max_bytes && counts.consumer_count() > 0;
+            self.is_behind.send_if_modified(|was| std::mem::replace(was, is_behind) != is_behind);
         }
     }
 }

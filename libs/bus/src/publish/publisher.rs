@@ -4,15 +4,13 @@
 use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use contracts::{Encoding, LIVE_MESSAGE_ENTRIES, Lane, MAX_MESSAGE_BYTES, Message, Queue};
 use futures_util::FutureExt;
 use platform::{Clock, ReadyFlag, trace};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tracing::Instrument;
 
@@ -27,7 +25,6 @@ const MAX_WAITING_BYTES: usize = 8 << 20;
 /// The size of a live message: small, so that a consumer can prefetch many. One item may exceed it.
 const LIVE_MESSAGE_BYTES: usize = 48 << 10;
 const WAIT_FOR_ROOM: Duration = Duration::from_secs(3);
-const ROOM_POLL: Duration = Duration::from_millis(25);
 const IDLE_CHECK: Duration = Duration::from_millis(250);
 
 struct QueuedItem {
@@ -41,7 +38,7 @@ struct QueuedItem {
 
 struct Partition {
     waiting: mpsc::UnboundedSender<QueuedItem>,
-    is_behind: Arc<AtomicBool>,
+    is_behind: watch::Receiver<bool>,
 }
 
 /// Publishes the items of many callers to one queue, in shared messages.
@@ -64,7 +61,7 @@ impl<Item: Message> Publisher<Item> {
         let start = |partition| {
             let (waiting, receiver) = mpsc::unbounded_channel();
             let backlog = Backlog::new(queue.lane, count);
-            let is_behind = backlog.is_behind.clone();
+            let is_behind = backlog.is_behind.subscribe();
             let writer = PartitionWriter {
                 link: Link::new(bus, queue),
                 backlog,
@@ -88,16 +85,18 @@ impl<Item: Message> Publisher<Item> {
 
     /// Whether a partition of the queue has consumers, and they are behind.
     pub fn is_behind(&self) -> bool {
-        self.partitions.iter().any(|partition| partition.is_behind.load(Relaxed))
+        self.partitions.iter().any(|partition| *partition.is_behind.borrow())
     }
 
     /// Waits a while for the consumers to catch up, and says whether they have.
     pub async fn has_room_soon(&self) -> bool {
-        let deadline = Instant::now() + WAIT_FOR_ROOM;
-        while self.is_behind() && Instant::now() < deadline {
-            sleep(ROOM_POLL).await;
-        }
-        !self.is_behind()
+        let catching_up = async {
+            while let Some(late) = self.partitions.iter().find(|one| *one.is_behind.borrow()) {
+                late.is_behind.clone().wait_for(|is_behind| !is_behind).await.map(drop).ok()?;
+            }
+            Some(())
+        };
+        timeout(WAIT_FOR_ROOM, catching_up).await.is_ok_and(|caught_up| caught_up.is_some())
     }
 
     /// Publishes the items, and returns once all are confirmed. After an error, some may be stored.
