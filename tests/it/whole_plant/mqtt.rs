@@ -150,3 +150,36 @@ async fn a_revoked_token_a_huge_packet_and_silence_each_end_the_connection() {
     assert_is_closed(revoked).await;
     assert_is_closed(silent).await;
 }
+
+#[tokio::test]
+async fn many_connections_of_one_device_each_have_all_their_messages_answered_and_saved() {
+    const MESSAGES: i64 = 70;
+    let (_cluster, node, port) = listening().await;
+    let unit = node.api.dryer().await;
+    let send = async |connection: i64| {
+        let mut socket = mqtt_connection(port, &unit.sensor.token).await;
+        let (mut packets, mut expected) = (Vec::new(), Vec::new());
+        for id in 1..=MESSAGES {
+            let payload = reading(MESSAGES * connection + id, 80.0).to_string();
+            let length = 5 + payload.len();
+            packets.extend([
+                0x32,
+                length as u8 | 0x80,
+                (length >> 7) as u8,
+                0,
+                1,
+                b'd',
+                0,
+                id as u8,
+            ]);
+            packets.extend(payload.bytes());
+            expected.extend([0x40, 2, 0, id as u8]);
+        }
+        socket.write_all(&packets).await.unwrap();
+        let mut answers = vec![0; expected.len()];
+        socket.read_exact(&mut answers).await.unwrap();
+        assert_eq!(answers, expected);
+    };
+    futures_util::future::join_all((0..30).map(send)).await;
+    until("all are saved", async || unit.summary("").await["runs"] == 30 * MESSAGES).await;
+}

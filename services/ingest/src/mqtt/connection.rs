@@ -7,6 +7,7 @@ use std::time::Duration;
 use bytes::{Bytes, BytesMut};
 use contracts::{Caller, DEVICE_TOKEN_PREFIX, DeviceId};
 use decode::{Sparkplug, SparkplugTopic};
+use futures_util::FutureExt;
 use platform::secrets;
 use rmqtt_codec::error::DecodeError;
 use rmqtt_codec::v5::DisconnectReasonCode::{self, *};
@@ -22,9 +23,9 @@ use super::wire::{Answer, Connect, Incoming, Refusal, Wire};
 use crate::Ingest;
 use crate::pipeline::budget::{Permit, SMALL_BODY_BYTES};
 
-/// How much is read at once: from most clients, and from one that filled the buffer.
-const SMALL_READ_BYTES: usize = 1 << 10;
-const LARGE_READ_BYTES: usize = 32 << 10;
+/// The bounds on the room for a read, which is twice what the last one brought.
+const MIN_READ_BYTES: usize = 1 << 10;
+const MAX_READ_BYTES: usize = 32 << 10;
 /// How long a large packet may take to arrive, and answers to be taken.
 const TRANSFER_DEADLINE: Duration = Duration::from_secs(60);
 /// How long a connection that is told to end may finish what it has begun.
@@ -36,7 +37,7 @@ struct Stream<Socket> {
     socket: Socket,
     wire: Wire,
     unread: BytesMut,
-    is_busy: bool,
+    read_bytes: usize,
 }
 
 pub struct Connection<Socket> {
@@ -54,18 +55,20 @@ type Ending = Option<DisconnectReasonCode>;
 
 impl<Socket: AsyncRead + AsyncWrite + Unpin> Stream<Socket> {
     async fn read_more(&mut self) -> Result<(), Ending> {
-        if self.unread.is_empty() && !self.is_busy {
-            self.unread = BytesMut::new();
+        let Self { socket, unread, read_bytes, .. } = self;
+        if unread.is_empty() {
+            *unread = BytesMut::new();
         }
-        self.unread.reserve(if self.is_busy { LARGE_READ_BYTES } else { SMALL_READ_BYTES });
-        let bytes = self
-            .socket
-            .read_buf(&mut self.unread)
-            .await
-            .ok()
-            .filter(|bytes| *bytes > 0)
-            .ok_or(None)?;
-        self.is_busy = bytes >= SMALL_READ_BYTES;
+        unread.reserve(*read_bytes);
+        let mut bytes =
+            socket.read_buf(unread).await.ok().filter(|bytes| *bytes > 0).ok_or(None)?;
+        // What was sent together is taken together, or other connections' readings would come between.
+        while unread.len() == unread.capacity() && unread.len() < MAX_READ_BYTES {
+            unread.reserve(unread.len());
+            let Some(Ok(more @ 1..)) = socket.read_buf(unread).now_or_never() else { break };
+            bytes += more;
+        }
+        *read_bytes = (2 * bytes).clamp(MIN_READ_BYTES, MAX_READ_BYTES);
         Ok(())
     }
 
@@ -100,7 +103,7 @@ impl<Socket: AsyncRead + AsyncWrite + Unpin> Connection<Socket> {
         ingest: &Arc<Ingest>,
         connections: &Arc<Connections>,
     ) -> Option<Self> {
-        let mut unread = BytesMut::with_capacity(SMALL_READ_BYTES);
+        let mut unread = BytesMut::with_capacity(MIN_READ_BYTES);
         let version = loop {
             socket.read_buf(&mut unread).await.ok().filter(|bytes| *bytes > 0)?;
             match VersionCodec.decode(&mut unread) {
@@ -114,7 +117,8 @@ impl<Socket: AsyncRead + AsyncWrite + Unpin> Connection<Socket> {
                 Err(_) => return None,
             }
         };
-        let mut stream = Stream { socket, wire: Wire::new(version), unread, is_busy: false };
+        let mut stream =
+            Stream { socket, wire: Wire::new(version), unread, read_bytes: MIN_READ_BYTES };
         let connect = loop {
             match stream.wire.decode(&mut stream.unread).ok()? {
                 Some(Incoming::Connect(connect)) => break connect,

@@ -14,7 +14,7 @@ use super::MAX_PACKET_BYTES;
 use crate::Ingest;
 use crate::pipeline::budget::SMALL_BODY_BYTES;
 use crate::pipeline::outgoing::{Decoded, Outgoing};
-use crate::registry::LoadedGroup;
+use crate::registry::{LoadedGroup, MESSAGES_AT_ONCE};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
 const RATE_PAUSE: Duration = Duration::from_millis(1);
@@ -59,6 +59,9 @@ impl Inbox {
         let ingest = self.ingest.clone();
         let (device, group) = ingest.registry.device(self.device).await?;
         let workspace = group.reference.owner_id;
+        // One connection that has to wait leaves room for the device's others.
+        let permits = messages.len().min(MESSAGES_AT_ONCE as usize / 4);
+        let _turn = device.messages.acquire_many(permits as u32).await?;
         while device.rate_limit.check().is_err() {
             sleep(RATE_PAUSE).await;
         }

@@ -20,6 +20,7 @@ use parking_lot::{Mutex, RwLock};
 use platform::{Feed, Replica, Runtime};
 use sqlx::PgPool;
 use thermo::{CalculationType, Input, InputSet};
+use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use crate::store::devices::DeviceRecord;
@@ -29,6 +30,8 @@ use crate::store::{self, Change};
 /// One device's limit. It may send a second's worth at once.
 pub const REQUESTS_PER_SECOND: NonZeroU32 = NonZeroU32::new(2000).expect("not zero");
 const DEVICE_QUOTA: Quota = Quota::per_second(REQUESTS_PER_SECOND);
+/// How many of a device's MQTT messages are being made durable at once, on all its connections.
+pub const MESSAGES_AT_ONCE: u32 = 256;
 const REFRESH_DEADLINE: Duration = Duration::from_secs(3);
 /// Groups are loaded in chunks, since a row takes several times the memory of what is kept of it.
 const GROUPS_AT_ONCE: usize = 500;
@@ -86,6 +89,9 @@ impl LoadedGroup {
 pub struct LoadedDevice {
     pub record: DeviceRecord,
     pub rate_limit: DefaultDirectRateLimiter,
+    /// Its connections wait here in turn. That keeps their readings in the order of arrival, and a
+    /// late reading costs many times as much to compute.
+    pub messages: Semaphore,
     /// Whether its last request took the bulk lane. If so, its next large one is expected there too.
     pub is_backfilling: AtomicBool,
     /// Set for a shared device.
@@ -279,6 +285,7 @@ impl DeviceIndex {
                     own_group: own_group.and_then(Result::ok).map(Arc::new),
                     record: device,
                     rate_limit: RateLimiter::direct(DEVICE_QUOTA),
+                    messages: Semaphore::new(MESSAGES_AT_ONCE as usize),
                     is_backfilling: AtomicBool::new(false),
                 };
                 self.devices.insert(loaded.record.id, Arc::new(loaded));
