@@ -11,6 +11,8 @@ const SHARED_CONNECTIONS: u32 = 8;
 /// For two chunks at once, in two lanes, in both the calculator and the runs service.
 const CONNECTIONS_PER_PARTITION: u32 = 8;
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(2);
+/// sqlx tests a connection when it comes back to the pool. For this long that test holds.
+const TESTED_FOR: Duration = Duration::from_millis(100);
 
 /// The most connections of one process: its pool, and one that listens for notifications.
 pub fn max_connections(partitions: u32) -> u32 {
@@ -28,6 +30,15 @@ pub fn pool(url: &str, partitions: u32) -> anyhow::Result<PgPool> {
     Ok(PgPoolOptions::new()
         .max_connections(pool_size(partitions))
         .acquire_timeout(ACQUIRE_TIMEOUT)
+        .test_before_acquire(false)
+        .before_acquire(|connection, state| {
+            Box::pin(async move {
+                if state.idle_for > TESTED_FOR {
+                    connection.ping().await?;
+                }
+                Ok(true)
+            })
+        })
         .after_connect(|connection, _| {
             // JIT compilation costs more than any of our queries. The timeout frees the locks of a hung process.
             let settings = "SET jit = off; SET idle_in_transaction_session_timeout = '60s'";
