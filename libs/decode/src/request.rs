@@ -6,7 +6,7 @@ use std::io::Cursor;
 use errors::{Problem, Reply};
 
 use crate::binding::GroupContext;
-use crate::collect::{Collector, MAX_BODY_BYTES, Readings, Verdict};
+use crate::collect::{Collector, MAX_BODY_BYTES, Readings, Spill, Verdict};
 use crate::formats::json;
 use crate::formats::line_protocol::{self, Precision};
 use crate::options::{AcceptedTimes, Hints};
@@ -50,10 +50,14 @@ fn read_body(
     } else {
         source::decode(body, hints.charset.as_deref())?
     };
-    let mut collector = Collector::new(group, times);
-    if hints.time_zone.is_some() {
-        collector.local_times.zone = hints.zone(group)?;
-    }
+    let new_collector = || {
+        let mut collector = Collector::new(group, times);
+        if hints.time_zone.is_some() {
+            collector.local_times.zone = hints.zone(group)?;
+        }
+        Reply::Ok(collector)
+    };
+    let mut collector = new_collector()?;
     // A title such as [Data] opens with a bracket too.
     let start = text.trim_start();
     let is_title =
@@ -64,6 +68,12 @@ fn read_body(
         Some(_) => {
             let purpose = layout::Purpose { is_preview, needs_times: is_workbook(body) };
             layout::decode(&text, hints, purpose, &mut collector)?;
+            if matches!(collector.spill, Spill::Discard) {
+                let conventions = collector.local_times.survey().conventions(hints.date_order)?;
+                collector = new_collector()?;
+                collector.spill = Spill::Resolve(conventions);
+                layout::decode(&text, hints, purpose, &mut collector)?;
+            }
         }
     }
     collector.finish(hints.date_order)

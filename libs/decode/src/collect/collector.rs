@@ -24,6 +24,8 @@ const MAX_BATCH_BYTES: usize = 200;
 /// A file's readings are handed on whenever there are this many rows, or bytes of values.
 const SPILL_ROWS: usize = 5000;
 const SPILL_BYTES: usize = 256 << 10;
+/// A request with more local times is read twice, since each takes memory until it is resolved.
+const MAX_WAITING_TIMES: usize = 100_000;
 /// The placeholder for a local time until the whole request has been read.
 const UNRESOLVED: Timestamp = Timestamp::EPOCH;
 
@@ -36,11 +38,13 @@ pub enum Cell<'a> {
 
 /// What the collector does with its rows when its buffer is full.
 pub enum Spill<'a> {
-    /// A request is kept whole.
+    /// A request is kept whole. With very many local times, this turns into `Discard`.
     Keep,
     /// The first pass over a file only surveys it.
     Discard,
-    /// The second pass hands them to a callback, with the number of rows read so far.
+    /// The second pass over a request resolves their local times, and keeps them.
+    Resolve(Conventions),
+    /// That over a file hands them to a callback, with the number of rows read so far.
     To(Conventions, &'a mut dyn FnMut(Readings, u64) -> Reply<()>),
 }
 
@@ -59,6 +63,8 @@ pub struct Collector<'a> {
     /// The local times of the rows that are `UNRESOLVED`.
     pub local_times: LocalTimes,
     readings: Readings,
+    /// How many of their rows are known not to be `UNRESOLVED`.
+    resolved_rows: usize,
     untimed_keys: HashSet<KeyIndex>,
     verdict: Verdict,
     row: CurrentRow,
@@ -92,6 +98,7 @@ impl<'a> Collector<'a> {
             keys: Keys::new(),
             local_times: LocalTimes::new(group.zone.clone()),
             readings: Readings::default(),
+            resolved_rows: 0,
             untimed_keys: HashSet::new(),
             verdict: Verdict::default(),
             row: CurrentRow { keys: Vec::with_capacity(16), ..CurrentRow::default() },
@@ -340,8 +347,8 @@ impl<'a> Collector<'a> {
 
     fn resolve_local_rows(&mut self, conventions: Conventions) {
         let mut resolved = self.local_times.resolve(conventions).into_iter();
-        let mut rows = std::mem::take(&mut self.readings.rows);
-        rows.retain_mut(|row| {
+        let (mut rows, first) = (std::mem::take(&mut self.readings.rows), self.resolved_rows);
+        let is_rejected = |row: &mut Row| {
             if row.timestamp == UNRESOLVED
                 && let Some(instant) = resolved.next()
             {
@@ -349,12 +356,14 @@ impl<'a> Collector<'a> {
                     Ok(instant) => row.timestamp = instant,
                     Err(reason) => {
                         self.reject(row.position, reason);
-                        return false;
+                        return true;
                     }
                 }
             }
-            true
-        });
+            false
+        };
+        rows.extract_if(first.., is_rejected).for_each(drop);
+        self.resolved_rows = rows.len();
         self.readings.rows = rows;
     }
 
@@ -366,6 +375,7 @@ impl<'a> Collector<'a> {
             self.reject(position, self.group.limits().too_large());
         }
         self.verdict.accepted += self.readings.len();
+        self.resolved_rows = 0;
         Ok(Readings { is_file: self.is_file, ..std::mem::take(&mut self.readings) })
     }
 
@@ -374,8 +384,17 @@ impl<'a> Collector<'a> {
         let rows = self.readings.len().max(self.local_times.len());
         let is_full = rows >= SPILL_ROWS || self.readings.values.0.len() >= SPILL_BYTES;
         match self.spill {
+            Spill::Keep if self.local_times.len() >= MAX_WAITING_TIMES => {
+                self.spill = Spill::Discard;
+                self.spill_all()
+            }
+            Spill::Resolve(_) if self.local_times.len() < SPILL_ROWS => Ok(()),
             _ if !is_full => Ok(()),
-            Spill::To(conventions, _) if self.local_times.awaits_more(conventions) => Ok(()),
+            Spill::To(conventions, _) | Spill::Resolve(conventions)
+                if self.local_times.awaits_more(conventions) =>
+            {
+                Ok(())
+            }
             _ => self.spill_all(),
         }
     }
@@ -383,6 +402,7 @@ impl<'a> Collector<'a> {
     pub fn spill_all(&mut self) -> Reply<()> {
         match self.spill {
             Spill::Keep => {}
+            Spill::Resolve(conventions) => self.resolve_local_rows(conventions),
             Spill::Discard => {
                 self.local_times.survey();
                 self.local_times.discard();
@@ -418,7 +438,10 @@ impl<'a> Collector<'a> {
 
     /// Returns the readings and the verdict of a whole request.
     pub fn finish(mut self, date_order: Option<DateOrder>) -> Reply<(Readings, Verdict)> {
-        let conventions = self.local_times.survey().conventions(date_order)?;
+        let conventions = match self.spill {
+            Spill::Resolve(conventions) => conventions,
+            _ => self.local_times.survey().conventions(date_order)?,
+        };
         let readings = self.take_readings(conventions)?;
         let (verdict, keys) = self.close();
         Ok((Readings { keys, ..readings }, verdict))

@@ -92,3 +92,22 @@ fn a_file_that_cannot_be_sent_twice_or_is_broken_far_down_is_refused_whole() {
     let not_utf_8 = [format!("time,flow,note\n{rows}").as_bytes(), b"\xb0"].concat();
     assert!(read_file(&not_utf_8).unwrap_err().contains("not UTF-8"));
 }
+
+#[test]
+fn a_request_with_very_many_local_times_is_resolved_as_a_whole() {
+    // Newest first, and only the last rows show that the day comes first.
+    let berlin = jiff::tz::TimeZone::get("Europe/Berlin").unwrap();
+    let newest: jiff::Timestamp = "2025-11-12T12:00:00Z".parse().unwrap();
+    let seconds = (0..110_000).map(|row| 8 * row).chain((0..9000).map(|row| 880_000 + 120 * row));
+    let times = Vec::from_iter(seconds.map(|back| newest - jiff::SignedDuration::from_secs(back)));
+    let line = |at: &jiff::Timestamp| {
+        format!("{};80\n", berlin.to_datetime(*at).strftime("%d/%m/%Y %H:%M:%S"))
+    };
+    let file =
+        format!("time;flow\n{}30/03/2025 02:30:00;80\n", String::from_iter(times.iter().map(line)));
+    let (readings, verdict) =
+        decode_body(file.as_bytes(), &group(), &Hints::default(), accepted_times()).unwrap();
+    assert_eq!((verdict.accepted, verdict.rejected_count), (times.len(), 1), "{verdict:?}");
+    let read = readings.parts().flat_map(|part| part.readings).map(|reading| reading.timestamp);
+    assert!(read.eq(times.into_iter().rev().map(Timestamp::from)));
+}
