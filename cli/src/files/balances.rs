@@ -27,7 +27,7 @@ use super::summary::FileSummary;
 use super::{FileOptions, RefusedFile, open, read, survey};
 
 /// How many runs go at once from the thread that computes to the one that writes.
-const RUNS_IN_PART: usize = 500;
+const RUNS_IN_PART: usize = 125;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

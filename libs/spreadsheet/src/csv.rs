@@ -8,9 +8,16 @@ use notation::Zone;
 use crate::{Cell, write_number};
 
 pub fn write_row(row: &[Cell], zone: Option<&Zone>, line: &mut Vec<u8>) -> std::io::Result<()> {
-    for cell in row {
+    let mut rest = row;
+    while let Some((cell, later)) = rest.split_first() {
+        rest = later;
         match (cell, zone) {
-            (Cell::Empty, _) => {}
+            // Most cells of a run are empty.
+            (Cell::Empty, _) => {
+                let count = rest.iter().take_while(|cell| matches!(cell, Cell::Empty)).count();
+                line.resize(line.len() + count, b',');
+                rest = &rest[count..];
+            }
             (Cell::Number(number), _) => write_number(*number, line)?,
             (Cell::Text(text), _) => write_text(text, line)?,
             (Cell::Time(at), Some(zone)) => {

@@ -15,9 +15,8 @@ use tokio::task::{JoinHandle, spawn_blocking};
 
 use crate::{Format, Rows, Table};
 
-const CHUNK_BYTES: usize = 64 << 10;
 /// How many parts are being made while the caller reads what the next one needs.
-const PARTS_AT_ONCE: usize = 2;
+const PARTS_AT_ONCE: usize = 3;
 const FAILED: &str = "the table has failed before";
 /// A client that reads nothing for this long is dropped.
 const SEND_TIMEOUT: Duration = Duration::from_secs(300);
@@ -61,21 +60,16 @@ impl Download {
         while self.parts.len() > left
             && let Some(part) = self.parts.pop_front()
         {
-            let (rows, mut table) = (part.await??, self.table.take().context(FAILED)?);
-            let mut lines = Vec::new();
-            if rows.format == Format::Csv && rows.lines.len() >= CHUNK_BYTES {
-                // So much text is sent as it is, without a copy.
-                (table.last_bytes, lines) = (rows.lines.len(), rows.lines);
-            } else {
+            let (mut rows, mut table) = (part.await??, self.table.take().context(FAILED)?);
+            let lines = table.take_lines(&mut rows);
+            if lines.is_none() {
                 // A workbook's rows are deflated here, which takes too long for a thread that serves requests.
                 table = spawn_blocking(move || table.append(rows).map(|()| table)).await??;
             }
             self.table = Some(table);
-            if self.unsent.0.lock().len() + lines.len() >= CHUNK_BYTES {
-                let unsent = std::mem::take(&mut *self.unsent.0.lock());
-                for chunk in [unsent, lines].into_iter().filter(|chunk| !chunk.is_empty()) {
-                    self.chunks.send_timeout(Some(chunk), SEND_TIMEOUT).await?;
-                }
+            let unsent = std::mem::take(&mut *self.unsent.0.lock());
+            for chunk in [unsent].into_iter().chain(lines).filter(|chunk| !chunk.is_empty()) {
+                self.chunks.send_timeout(Some(chunk), SEND_TIMEOUT).await?;
             }
         }
         Ok(())

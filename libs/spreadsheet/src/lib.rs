@@ -108,28 +108,32 @@ impl<Output: Write> Table<Output> {
     }
 
     pub fn new_rows(&self) -> Rows {
-        let format = match self.writer {
-            Writer::Csv(_) => Format::Csv,
-            Writer::Xlsx(_) => Format::Xlsx,
-        };
-        Rows {
-            format,
-            zone: self.zone.clone(),
-            lines: Vec::with_capacity(self.last_bytes * 9 / 8),
-            cells: Vec::new(),
-        }
+        Rows(match self.writer {
+            Writer::Csv(_) => {
+                Content::Lines(Vec::with_capacity(self.last_bytes * 9 / 8), self.zone.clone())
+            }
+            Writer::Xlsx(_) => Content::Cells(Vec::new()),
+        })
     }
 
     pub fn append(&mut self, rows: Rows) -> anyhow::Result<()> {
-        match &mut self.writer {
-            Writer::Csv(output) => {
-                self.last_bytes = rows.lines.len();
-                Ok(output.write_all(&rows.lines)?)
+        match (&mut self.writer, rows.0) {
+            (Writer::Csv(output), Content::Lines(lines, _)) => {
+                self.last_bytes = lines.len();
+                Ok(output.write_all(&lines)?)
             }
-            Writer::Xlsx(workbook) => {
-                rows.cells.iter().try_for_each(|row| workbook.add(row, self.zone.as_ref()))
+            (Writer::Xlsx(workbook), Content::Cells(rows)) => {
+                rows.iter().try_for_each(|row| workbook.add(row, self.zone.as_ref()))
             }
+            _ => anyhow::bail!("the rows are of another table"),
         }
+    }
+
+    /// Takes the text out of a CSV table's rows, for a caller that sends it on without a copy.
+    fn take_lines(&mut self, rows: &mut Rows) -> Option<Vec<u8>> {
+        let Content::Lines(lines, _) = &mut rows.0 else { return None };
+        self.last_bytes = lines.len();
+        Some(std::mem::take(lines))
     }
 
     pub fn finish(self) -> anyhow::Result<()> {
@@ -141,23 +145,23 @@ impl<Output: Write> Table<Output> {
 }
 
 /// Rows that are made apart from their table, so that several cores can share the work.
-pub struct Rows {
-    format: Format,
-    zone: Option<Zone>,
-    /// The text, for CSV.
-    lines: Vec<u8>,
+pub struct Rows(Content);
+
+enum Content {
+    /// The text of a CSV table, and the zone of its times.
+    Lines(Vec<u8>, Option<Zone>),
     /// Each row's cells that are not empty, with their columns, for a workbook.
-    cells: Vec<Vec<(usize, Cell<'static>)>>,
+    Cells(Vec<Vec<(usize, Cell<'static>)>>),
 }
 
 impl Rows {
     pub fn add(&mut self, row: &[Cell]) -> anyhow::Result<()> {
-        match self.format {
-            Format::Csv => csv::write_row(row, self.zone.as_ref(), &mut self.lines)?,
-            Format::Xlsx => {
+        match &mut self.0 {
+            Content::Lines(lines, zone) => csv::write_row(row, zone.as_ref(), lines)?,
+            Content::Cells(rows) => {
                 let filled =
                     row.iter().enumerate().filter(|(_, cell)| !matches!(cell, Cell::Empty));
-                self.cells.push(filled.map(|(column, cell)| (column, cell.owned())).collect());
+                rows.push(filled.map(|(column, cell)| (column, cell.owned())).collect());
             }
         }
         Ok(())
