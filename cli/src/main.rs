@@ -30,6 +30,7 @@ use tokio_util::sync::CancellationToken;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+const PURGE_DELAY_MILLISECONDS: std::ffi::c_long = 100;
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
 const DEFAULT_URL: &str = "http://127.0.0.1:8080";
@@ -201,6 +202,8 @@ struct InstallationArgs {
 }
 
 fn main() -> ExitCode {
+    // By default freed memory stays with the process for seconds, so one peak adds to the next.
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, PURGE_DELAY_MILLISECONDS);
     #[expect(
         deprecated,
         reason = "it lacks post-quantum key exchange, but builds with a C compiler alone"
