@@ -36,7 +36,7 @@ impl Block {
         Self::new(Timestamp::EPOCH, Vec::new())
     }
 
-    pub(crate) fn is_segment(&self) -> bool {
+    pub fn is_segment(&self) -> bool {
         self.data.first() == Some(&segment::FORMAT)
     }
 

@@ -49,40 +49,34 @@ pub struct Changes {
 }
 
 impl Changes {
-    /// Replaces a window's block with `entries`, in as many blocks as they need. `appended_from` is
-    /// the first new entry, if all old ones come before it. `header` makes the header for a range.
+    /// Replaces a window's block with `entries`, in as many blocks as they need. `header` makes the
+    /// header for a range of them. `is_appended` tells that the new entries come after all old ones.
+    /// A segment then stays as it is, and `entries` are only the new ones.
     pub fn replace<Header: Serialize>(
         &mut self,
         window: &Window,
         index: usize,
         entries: &[Entry<impl AsRef<[u8]>>],
-        appended_from: Option<usize>,
+        is_appended: bool,
         header: impl Fn(Range<usize>) -> Header,
     ) -> anyhow::Result<()> {
         let old = &window.blocks[index];
         // Readers take the last block before a time to hold an entry before it. Only a group's
         // first may not.
         let keeps_start = old.starts_at == Timestamp::EPOCH
-            || appended_from.is_some()
+            || is_appended
             || entries.first().is_some_and(|(at, _)| *at == old.starts_at);
         if !keeps_start {
             self.deleted.push((window.group, old.starts_at));
         }
         if entries.is_empty() {
-            let is_emptied = keeps_start && !old.data.is_empty();
+            let is_emptied = keeps_start && !is_appended && !old.data.is_empty();
             self.rows.extend(is_emptied.then(|| Row::plain(window.group, Block::first())));
             return Ok(());
         }
-        // A segment stays as it is, and what is appended starts a block of its own.
-        let first = appended_from.filter(|_| old.is_segment()).unwrap_or(0);
-        let entries = &entries[first..];
-        if entries.is_empty() {
-            return Ok(());
-        }
-        let header = |range: Range<usize>| header(first + range.start..first + range.end);
         let header_bytes = postcard::to_stdvec(&header(0..entries.len().min(1)))?.len();
         let pieces = cut(entries, header_bytes, window.end_of(index).is_none());
-        let start = (keeps_start && first == 0).then_some(old.starts_at);
+        let start = (keeps_start && !(is_appended && old.is_segment())).then_some(old.starts_at);
         let rows = rows(window, start, entries, pieces, header)?.into_iter();
         let is_new = |row: &Row| row.block.starts_at != old.starts_at || row.block.data != old.data;
         self.rows.extend(rows.filter(is_new));

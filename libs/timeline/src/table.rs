@@ -47,6 +47,27 @@ impl Window {
         Ok(entries)
     }
 
+    /// For a reader that needs little: ends the window about `later` entries after `at`, and
+    /// narrows its segments as [`Block::narrow`] does.
+    pub fn narrow<Header: DeserializeOwned + Default>(
+        &mut self,
+        at: Timestamp,
+        earlier: usize,
+        mut later: usize,
+    ) -> anyhow::Result<()> {
+        for index in 0..self.blocks.len() {
+            let next_at = self.blocks[index].narrow(at, earlier, later)?;
+            let (_, entries) = self.blocks[index].unpack::<Header>()?;
+            later = later.saturating_sub(entries.iter().filter(|(time, _)| *time >= at).count());
+            if later == 0 {
+                self.end = next_at.or(self.end_of(index));
+                self.blocks.truncate(index + 1);
+                break;
+            }
+        }
+        Ok(())
+    }
+
     /// Returns the start of the block after the one at `index`, if there is one.
     pub fn end_of(&self, index: usize) -> Option<Timestamp> {
         self.blocks.get(index + 1).map(|next| next.starts_at).or(self.end)

@@ -1,7 +1,8 @@
 //! One number of each entry of a segment, compressed without loss. A float is given by its bits.
 
 use anyhow::{Context, ensure};
-use pco::standalone::{simple_compress, simple_decompress};
+use pco::data_types::Number;
+use pco::standalone::{simple_compress, simple_decompress_into};
 use pco::{ChunkConfig, DeltaSpec, ModeSpec};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
@@ -72,6 +73,13 @@ fn as_multiples(floats: &[u64], other: &[u64]) -> Option<(f64, Vec<i64>)> {
     Some((factor, floats.iter().zip(other).map(error).collect::<Option<_>>()?))
 }
 
+fn decompress<T: Number>(bytes: &[u8], count: usize) -> anyhow::Result<Vec<T>> {
+    let mut numbers = vec![T::default(); count];
+    let found = simple_decompress_into(bytes, &mut numbers)?.n_processed;
+    ensure!(found == count, "a column has {found} of {count} numbers");
+    Ok(numbers)
+}
+
 impl Column {
     /// `None` unless all the numbers are equal.
     pub fn constant(numbers: &[u64]) -> Option<Self> {
@@ -110,20 +118,20 @@ impl Column {
         Ok(Self::Floats(simple_compress(&floats, &config(ModeSpec::Auto))?.into()))
     }
 
-    /// Returns the column's `count` numbers. `earlier` has those of the columns before it.
+    /// Returns the column's first `count` numbers. `earlier` has those of the columns before it.
     pub fn unpack(&self, count: usize, earlier: &[Vec<u64>]) -> anyhow::Result<Vec<u64>> {
-        let numbers = match self {
+        Ok(match self {
             Self::Constant(number) => vec![*number; count],
             Self::SameAs(position) => earlier.get(*position).context("no such column")?.clone(),
-            Self::Integers(bytes) => simple_decompress(bytes)?,
+            Self::Integers(bytes) => decompress(bytes, count)?,
             Self::Decimals(places, bytes) => {
                 let power = POWERS_OF_TEN.get(*places).context("too many decimal places")?;
-                let digits = simple_decompress::<i64>(bytes)?.into_iter();
+                let digits = decompress::<i64>(bytes, count)?.into_iter();
                 digits.map(|digits| (digits as f64 / power).to_bits()).collect()
             }
             Self::Scaled(position, factor, bytes) => {
                 let other = earlier.get(*position).context("no such column")?;
-                let errors = simple_decompress::<i64>(bytes)?.into_iter();
+                let errors = decompress::<i64>(bytes, count)?.into_iter();
                 errors
                     .zip(other)
                     .map(|(error, bits)| {
@@ -132,10 +140,8 @@ impl Column {
                     .collect()
             }
             Self::Floats(bytes) => {
-                simple_decompress::<f64>(bytes)?.into_iter().map(f64::to_bits).collect()
+                decompress::<f64>(bytes, count)?.into_iter().map(f64::to_bits).collect()
             }
-        };
-        ensure!(numbers.len() == count, "a column has {} of {count} numbers", numbers.len());
-        Ok(numbers)
+        })
     }
 }

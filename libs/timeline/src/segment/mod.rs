@@ -163,7 +163,10 @@ impl Segment {
     ) -> anyhow::Result<Unpacked> {
         let times = self.times()?;
         let wanted = wanted(&times);
-        let shape_of = self.shape_of.unpack(self.count, &[])?;
+        if wanted.is_empty() {
+            return Ok(Unpacked { bytes: Vec::new(), entries: Vec::new() });
+        }
+        let shape_of = self.shape_of.unpack(wanted.end, &[])?;
         let mut shapes = Vec::new();
         for (position, (shape, packed)) in (1..).zip(&self.shapes) {
             let count = shape_of.iter().filter(|own| **own == position).count();
@@ -181,8 +184,7 @@ impl Segment {
 
         let mut bytes = Vec::new();
         let mut entries = Vec::with_capacity(wanted.len());
-        for (index, (at, position)) in times.into_iter().zip(shape_of).enumerate().take(wanted.end)
-        {
+        for (index, (at, position)) in times.into_iter().zip(shape_of).enumerate() {
             let start = bytes.len();
             let is_wanted = index >= wanted.start;
             if position == 0 {

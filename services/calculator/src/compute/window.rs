@@ -107,7 +107,7 @@ async fn advance(
         if is_appended {
             stored.append(moments, &merge.join.keys, window, index, changes)?;
         } else if is_changed {
-            blocks::replace(&moments, None, &merge.join.keys, window, index, changes)?;
+            blocks::replace(&moments, false, &merge.join.keys, window, index, changes)?;
         }
         continues = merge.continues_after(end);
         if !continues && merge.next_arrival(window.end).is_none() {

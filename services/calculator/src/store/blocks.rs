@@ -78,9 +78,10 @@ impl<'a> OpenBlock<'a> {
                 return Ok(());
             }
         }
-        let mut moments = self.moments()?;
+        let mut moments =
+            if window.blocks[index].is_segment() { Vec::new() } else { self.moments()? };
         moments.extend(new);
-        replace(&moments, Some(self.entries.len()), keys, window, index, changes)
+        replace(&moments, true, keys, window, index, changes)
     }
 }
 
@@ -88,18 +89,17 @@ fn pack(moment: &Moment) -> anyhow::Result<Entry<Vec<u8>>> {
     Ok((moment.at, postcard::to_extend(moment, Vec::with_capacity(64))?))
 }
 
-/// Makes `moments` the content of a window's block.
+/// Makes `moments` the content of a window's block, as [`Changes::replace`] does.
 pub fn replace(
     moments: &[Moment],
-    appended_from: Option<usize>,
+    is_appended: bool,
     keys: &Keys,
     window: &Window,
     index: usize,
     changes: &mut Changes,
 ) -> anyhow::Result<()> {
     let entries = moments.iter().map(pack).collect::<anyhow::Result<Vec<_>>>()?;
-    changes
-        .replace(window, index, &entries, appended_from, |range| key_table(&moments[range], keys))
+    changes.replace(window, index, &entries, is_appended, |range| key_table(&moments[range], keys))
 }
 
 fn key_table<'a>(moments: &[Moment], keys: &'a Keys) -> KeyTable<'a> {

@@ -68,9 +68,10 @@ fn merge(
     if inside == 0 {
         return Ok(());
     }
-    let (_, stored) = window.blocks[index].unpack::<NoNames>()?;
-    let appended_from =
-        stored.last().is_none_or(|(last, _)| *last < arrivals[0].0).then_some(stored.len());
+    let block = &window.blocks[index];
+    let is_appended = block.header_and_times::<NoNames>()?.1.pop() < Some(arrivals[0].0);
+    let stored =
+        if is_appended && block.is_segment() { Vec::new() } else { block.unpack::<NoNames>()?.1 };
     let mut entries =
         BTreeMap::from_iter(stored.into_iter().map(|(at, bytes)| (at, Cow::Borrowed(bytes))));
     for (at, readings) in arrivals.drain(..inside) {
@@ -87,7 +88,7 @@ fn merge(
         }
         entries.insert(at, postcard::to_stdvec(&moment)?.into());
     }
-    changes.replace(window, index, &Vec::from_iter(entries), appended_from, |_| NoNames::new())
+    changes.replace(window, index, &Vec::from_iter(entries), is_appended, |_| NoNames::new())
 }
 
 /// Reads the blocks at the start of the range. Returns them, and the time up to which they reach.
@@ -117,7 +118,7 @@ pub async fn remove(
         let kept = moments(block)?.into_iter().filter_map(|moment| moment.without(import));
         let entries = kept.map(|moment| Ok((moment.at, postcard::to_stdvec(&moment)?)));
         let entries = entries.collect::<anyhow::Result<Vec<_>>>()?;
-        changes.replace(&window, index, &entries, None, |_| NoNames::new())?;
+        changes.replace(&window, index, &entries, false, |_| NoNames::new())?;
     }
     READINGS.write(transaction, changes).await?;
     Ok(until)

@@ -65,7 +65,8 @@ async fn extend(
     loop {
         // The connection goes back to the pool before the cache of configurations may need one.
         let blocks = cursor.next(&mut *runs.pool().acquire().await?).await?;
-        let Some(blocks) = blocks else { return Ok(count) };
+        let Some(mut blocks) = blocks else { return Ok(count) };
+        blocks.iter_mut().try_for_each(|block| block.narrow(from, 0, usize::MAX).map(drop))?;
         let stored = StoredRun::unpack_all(&blocks)?;
         for run in stored.iter().filter(|run| (from..=until).contains(&run.at)) {
             let config = runs.configs.get(run.configuration).await?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use contracts::{GroupRef, RunId, Timestamp};
 use domain::Run;
-use timeline::{Window, window_length};
+use timeline::window_length;
 use uuid::Uuid;
 
 use crate::Runs;
@@ -75,9 +75,10 @@ async fn from_telemetry(
         let starts: Vec<_> = chunk.iter().map(|(group, from)| (group.key, *from)).collect();
         let length = window_length(chunk.len()).min(2 + rows / RUNS_IN_BLOCK);
         let windows = BLOCKS.windows(&mut *pool.acquire().await?, &starts, length).await?;
-        for ((group, from), window) in chunk.into_iter().zip(windows) {
-            let (stored, end) = first_runs(window, from, most_of_group)?;
-            for run in stored.into_iter().filter(|run| run.at < filter.range.end) {
+        for ((group, from), mut window) in chunk.into_iter().zip(windows) {
+            window.narrow::<()>(from, 0, most_of_group)?;
+            let stored = StoredRun::unpack_all(&window.blocks)?;
+            for run in stored.into_iter().filter(|run| (from..filter.range.end).contains(&run.at)) {
                 let position = Position { at: run.at, id: telemetry_run_id(group.key, run.at) };
                 let config = runs.configs.get(run.configuration).await?;
                 let dataset = config.dataset_id;
@@ -90,7 +91,7 @@ async fn from_telemetry(
                     found.push((position, Listed::Stored(group, config, run)));
                 }
             }
-            unread.extend(end.filter(|end| *end < filter.range.end).map(|end| (group, end)));
+            unread.extend(window.end.filter(|end| *end < filter.range.end).map(|end| (group, end)));
         }
         found.sort_by_key(|(position, ..)| *position);
         found.truncate(rows);
@@ -99,26 +100,6 @@ async fn from_telemetry(
         }
     }
     Ok(found)
-}
-
-/// Unpacks a window's runs until it has about `count` from `from` on. Returns them, and where the rest start.
-fn first_runs(
-    window: Window,
-    from: Timestamp,
-    count: usize,
-) -> anyhow::Result<(Vec<StoredRun>, Option<Timestamp>)> {
-    let mut runs = Vec::new();
-    for mut block in window.blocks {
-        if runs.len() >= count {
-            return Ok((runs, Some(block.starts_at)));
-        }
-        let next_at = block.narrow(from, 0, count - runs.len())?;
-        runs.extend(StoredRun::unpack(&block)?.into_iter().filter(|run| run.at >= from));
-        if next_at.is_some() {
-            return Ok((runs, next_at));
-        }
-    }
-    Ok((runs, window.end))
 }
 
 /// A group's last `rows` runs in a range, the newest first.

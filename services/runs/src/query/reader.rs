@@ -128,6 +128,6 @@ pub async fn oldest_run_start(
     connection: &mut PgConnection,
     group: GroupKey,
 ) -> anyhow::Result<Option<Timestamp>> {
-    let oldest = Scan::first(&runs.configs, connection, group).await?;
+    let oldest = Scan::new(&runs.configs, group, Timestamp::EPOCH).next(connection).await?;
     Ok(oldest.map(|run| run.span.start))
 }

@@ -1,6 +1,7 @@
 //! Reads a group's runs in time order, each with the span for which it holds.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use contracts::{GroupKey, Timestamp};
 use domain::{Hold, RunBody};
@@ -8,7 +9,7 @@ use sqlx::PgConnection;
 use timeline::{Block, Cursor};
 
 use crate::model::span::{LOOK_AHEAD, RunTiming};
-use crate::model::{StoredRun, TimedRun, TimedStep, span};
+use crate::model::{RunConfiguration, StoredRun, TimedRun, TimedStep, span};
 use crate::query::configs::ConfigCache;
 use crate::store::{BLOCKS, batch_index, blocks};
 
@@ -28,6 +29,9 @@ pub async fn steps_after(
     Ok(steps)
 }
 
+/// How many runs of a segment are unpacked at first. Many scans need no more.
+const FIRST_RUNS: usize = 64;
+
 pub struct Scan<'a> {
     configs: &'a ConfigCache,
     cursor: Cursor,
@@ -38,8 +42,12 @@ pub struct Scan<'a> {
     /// The bodies of the first runs in `ahead`, where looking ahead has already decoded them.
     decoded: VecDeque<anyhow::Result<RunBody>>,
     previous_end: Timestamp,
-    /// How many runs of a segment it unpacks.
+    /// How many runs of a segment it unpacks next.
     wanted: usize,
+    /// Where the first of `blocks` goes on, if a part of it has been unpacked.
+    resume_at: Option<Timestamp>,
+    /// That of the last run.
+    config: Option<Arc<RunConfiguration>>,
     /// The spans that it has given rest on no run from this time on.
     pub read_until: Timestamp,
 }
@@ -55,20 +63,11 @@ impl<'a> Scan<'a> {
             ahead: VecDeque::new(),
             decoded: VecDeque::new(),
             previous_end: Timestamp::EPOCH,
-            wanted: usize::MAX,
+            wanted: FIRST_RUNS,
+            resume_at: None,
+            config: None,
             read_until: Timestamp::EPOCH,
         }
-    }
-
-    /// The group's first run.
-    pub async fn first(
-        configs: &'a ConfigCache,
-        connection: &mut PgConnection,
-        group: GroupKey,
-    ) -> anyhow::Result<Option<TimedRun>> {
-        Self { wanted: LOOK_AHEAD + 1, ..Self::new(configs, group, Timestamp::EPOCH) }
-            .next(connection)
-            .await
     }
 
     pub async fn next(
@@ -77,8 +76,13 @@ impl<'a> Scan<'a> {
     ) -> anyhow::Result<Option<TimedRun>> {
         while self.ahead.len() <= LOOK_AHEAD {
             if let Some(mut block) = self.blocks.pop_front() {
-                block.narrow(self.from, LOOK_AHEAD, self.wanted)?;
+                let (from, earlier) = self.resume_at.map_or((self.from, LOOK_AHEAD), |at| (at, 0));
+                self.resume_at = block.narrow(from, earlier, self.wanted)?;
                 self.ahead.extend(StoredRun::unpack(&block)?);
+                if self.resume_at.is_some() {
+                    self.wanted = usize::MAX;
+                    self.blocks.push_front(block);
+                }
             } else if let Some(blocks) = self.cursor.next(connection).await? {
                 self.blocks = blocks.into();
             } else {
@@ -89,7 +93,10 @@ impl<'a> Scan<'a> {
         tokio::task::consume_budget().await;
         let Some(run) = self.ahead.pop_front() else { return Ok(None) };
         let body = self.decoded.pop_front().unwrap_or_else(|| run.open())?;
-        let config = self.configs.get(run.configuration).await?;
+        let config = match &self.config {
+            Some(last) if last.key == run.configuration => last.clone(),
+            _ => self.config.insert(self.configs.get(run.configuration).await?).clone(),
+        };
         let hold = body.summary_data.timing.hold.unwrap_or(Hold::usual(config.max_age_seconds));
         let timing = RunTiming { at: run.at, hold, knows_bought: body.balance.knows_bought() };
         let next_at = self.ahead.front().map(|next| next.at);

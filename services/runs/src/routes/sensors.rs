@@ -6,7 +6,7 @@ use domain::SensorList;
 use errors::Reply;
 use platform::http::{Path, Viewer};
 use thermo::{CHARGE, InputSet};
-use timeline::{Block, Window};
+use timeline::Block;
 
 use super::group_in_ingest;
 use crate::insight::sensors::{ExcerptRun, Excerpts};
@@ -17,7 +17,7 @@ use crate::{AppState, Runs};
 /// How many of the newest blocks are read: enough for a paused burner's last firing.
 const LATEST_BLOCKS: usize = 64;
 const BLOCKS_IN_EXCERPT: usize = 2;
-/// How many of a segment's runs an excerpt has on either side of its time.
+/// About how many runs an excerpt has on either side of its time.
 const RUNS_BESIDE: usize = 16;
 /// A fault of a year needs about 35 excerpts. Faults that began together share theirs.
 const MAX_EXCERPTS: usize = 150;
@@ -69,15 +69,9 @@ pub async fn list_sensors(
             let start = [(group.key, Timestamp(at.0 + 1))];
             let mut windows =
                 BLOCKS.windows(&mut *pool.acquire().await?, &start, BLOCKS_IN_EXCERPT).await?;
-            let Window { blocks, end, .. } = &mut windows[0];
-            for index in 0..blocks.len() {
-                if let Some(next_at) = blocks[index].narrow(at, RUNS_BESIDE, RUNS_BESIDE)? {
-                    *end = Some(next_at);
-                    blocks.truncate(index + 1);
-                    break;
-                }
-            }
-            add_blocks(&runs, blocks, *end, &mut excerpts).await?;
+            let window = &mut windows[0];
+            window.narrow::<()>(at, RUNS_BESIDE, RUNS_BESIDE)?;
+            add_blocks(&runs, &window.blocks, window.end, &mut excerpts).await?;
         }
     }
     Ok(Json(SensorList { items: excerpts.assess(&bindings, now).items }))

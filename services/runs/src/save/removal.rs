@@ -40,7 +40,7 @@ impl Removal {
                     removed.iter().for_each(|run| index_changes.remove(self.group, run.at));
                     let entries =
                         kept.iter().map(StoredRun::pack).collect::<anyhow::Result<Vec<_>>>()?;
-                    changes.replace(window, index, &entries, None, |_| ())?;
+                    changes.replace(window, index, &entries, false, |_| ())?;
                 }
             }
             BLOCKS.write(transaction, changes).await?;
