@@ -75,7 +75,7 @@ pub async fn load(up: &Up, unit: &Unit, bodies: &[String], readings: usize) {
 }
 
 async fn wait_until_summed(up: &Up, readings: usize) {
-    let current = "SELECT count(*) FROM runs.digests JOIN runs.groups ON key = group_key WHERE depends_until <= changed_from";
+    let current = "SELECT count(*) FROM runs.digests JOIN runs.groups ON key = group_key WHERE NOT is_month AND depends_until <= changed_from";
     let days = readings as i64 * STEP_SECONDS / 86_400;
     let servers = up.servers();
     until("each day is summed up", async || servers.count(current).await >= days).await;

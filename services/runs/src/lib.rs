@@ -21,6 +21,7 @@ use clients::workspaces::{StatusFeed, Statuses};
 use clients::{AccountsClient, CalculatorClient, DatasetsClient, IngestClient, Peers, workspaces};
 use contracts::{GroupKey, Lane, Timestamp, WorkspaceId};
 pub use model::{RunConfiguration, RunTable};
+use parking_lot::Mutex;
 use permits::Permits;
 use platform::{Cache, JobQueue, Runtime};
 use query::configs::ConfigCache;
@@ -52,7 +53,7 @@ struct Runs {
     long_summaries: Permits<WorkspaceId>,
     owners: Cache<GroupKey, WorkspaceId>,
     making_rollups: Permits<GroupKey>,
-    unsummed: UnsummedRuns,
+    unsummed: Mutex<UnsummedRuns>,
 }
 
 /// Each snapshot holds a connection for as long as it reads, and the savers need theirs.
@@ -115,7 +116,7 @@ pub fn start(runtime: &Runtime, bus: &Bus, peers: &Peers) -> anyhow::Result<Rout
         runtime: runtime.clone(),
         accounts: peers.client()?,
         making_rollups: Permits::new(1),
-        unsummed: UnsummedRuns::default(),
+        unsummed: Mutex::default(),
         owners: Cache::default(),
         long_summaries: Permits::new(1),
         snapshots_of_workspace: Permits::new(MAX_SNAPSHOTS_OF_WORKSPACE),

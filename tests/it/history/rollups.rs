@@ -1,6 +1,6 @@
-//! Tests that what comes from the daily rollups is what the runs give, also after late data.
+//! Tests that what comes from the rollups is what the runs give, also after late data.
 
-use harness::Unit;
+use harness::{Unit, text};
 use serde_json::{Value, json};
 
 use super::batches::{charge, cycle, kiln};
@@ -8,9 +8,9 @@ use crate::{
     DAY, HOUR, assert_alike, assert_near, between, number, reading, shared_servers, workspace,
 };
 
-async fn wait_for_rollups(unit: &Unit, count: i64) {
+async fn wait_for_rollups(unit: &Unit, condition: &str, count: i64) {
     let stored = format!(
-        "SELECT count(*) FROM runs.digests JOIN runs.groups ON key = group_key WHERE id = '{}' AND depends_until <= changed_from",
+        "SELECT count(*) FROM runs.digests JOIN runs.groups ON key = group_key WHERE id = '{}' AND {condition} AND depends_until <= changed_from",
         unit.group
     );
     shared_servers().await.wait_for_count("the rollups are stored", &stored, count).await;
@@ -44,7 +44,7 @@ async fn a_kiln_s_stored_days_follow_a_late_note_and_a_later_batch_that_takes_it
     unit.save(&cycles.into_iter().flat_map(|(name, start)| cycle(name, start)).collect()).await;
     let lab = unit.another_device().await;
     assert_eq!(useful_by_day(&unit, 3).await, [0.0; 3]);
-    wait_for_rollups(&unit, 3).await;
+    wait_for_rollups(&unit, "NOT is_month", 3).await;
 
     lab.save(&charge("A", 9 * DAY)).await;
     let with_note = useful_by_day(&unit, 3).await;
@@ -59,7 +59,7 @@ async fn days_are_summed_up_unasked_and_their_hours_follow_a_late_reading() {
     let unit = workspace().await.dryer().await;
     let fuel_flow = |row: i64| 80.0 + (row % 13) as f64 / 10.0;
     unit.save(&(0..5100).map(|row| reading(60 * row, fuel_flow(row))).collect()).await;
-    wait_for_rollups(&unit, 4).await;
+    wait_for_rollups(&unit, "NOT is_month", 4).await;
 
     let hours = async |path: &str, from: i64, to: i64| {
         unit.read(&format!("{path}&{}", between(from, to))).await
@@ -85,5 +85,40 @@ async fn days_are_summed_up_unasked_and_their_hours_follow_a_late_reading() {
 
     // A reading that is only appended outdates no day that has ended.
     unit.save(&reading(60 * 5100, 80.0)).await;
-    wait_for_rollups(&unit, 3).await;
+    wait_for_rollups(&unit, "NOT is_month", 3).await;
+}
+
+#[tokio::test]
+async fn stored_months_are_the_sums_of_their_days_also_after_a_change() {
+    let unit = workspace().await.dryer().await;
+    let fuel_flow = |row: i64| 80.0 + (row % 13) as f64 / 10.0;
+    // From the end of May until the start of September.
+    unit.save(&(-30..2300).map(|row| reading(HOUR * row, fuel_flow(row))).collect()).await;
+    let range = between(-DAY / 2, 94 * DAY + HOUR);
+    let check = async || {
+        let [months, days] = [
+            unit.summary(&format!("{range}&bucket=month")).await,
+            unit.summary(&format!("{range}&bucket=day")).await,
+        ];
+        let days = days["buckets"].as_array().expect("buckets");
+        for month in months["buckets"].as_array().expect("buckets") {
+            let name = &text(&month["from"])[..7];
+            let own = days.iter().filter(|day| text(&day["from"]).starts_with(name));
+            for figure in ["inputKwh", "usefulKwh", "runs"] {
+                assert_near(
+                    &month[figure],
+                    own.clone().map(|day| number(&day[figure])).sum(),
+                    1e-6,
+                );
+            }
+        }
+        assert_eq!(unit.summary(&format!("{range}&bucket=month")).await, months);
+        number(&months["buckets"][2]["inputKwh"])
+    };
+    let july = check().await;
+    wait_for_rollups(&unit, "is_month", 3).await;
+
+    unit.save(&reading(45 * DAY + HOUR / 2, 95.0)).await;
+    assert!(check().await > july);
+    wait_for_rollups(&unit, "is_month", 3).await;
 }

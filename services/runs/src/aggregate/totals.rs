@@ -38,7 +38,8 @@ pub struct Totals {
     /// Combustion efficiency, of the runs that know their fuel and of those that do not.
     by_fuel: Mean,
     by_time: Mean,
-    pub details: BTreeMap<ConfigurationKey, ReportDetails>,
+    /// Boxed, since a map takes room for eleven at once, and most totals have one.
+    pub details: BTreeMap<ConfigurationKey, Box<ReportDetails>>,
     /// The hours of `bought_for_load`.
     load_hours: f64,
     /// The longest step of a meter that was spread over a load. A shorter period has no efficiency.

@@ -7,8 +7,9 @@ use thermo::{Balance, Load, Method, Side, Status};
 
 use crate::Runs;
 use crate::model::{BucketSize, Calendar, Purchases, TimeRange};
+use crate::query::reader;
+use crate::query::rollups::Rollups;
 use crate::query::scan::Scan;
-use crate::query::{daily_rollup, reader};
 
 const HOURS_IN_YEAR: f64 = 8760.0;
 /// How many of the last running days are searched for a typical run.
@@ -157,7 +158,7 @@ impl LastYear {
             reader::oldest_run_start(runs, &mut *runs.pool().acquire().await?, group).await?;
         let start = oldest.unwrap_or(end).min(end);
         let range = start.max(end.minus_seconds(365 * 86_400))..end;
-        let buckets = daily_rollup::buckets(runs, group, range, by_day, zone).await?;
+        let buckets = Rollups::new(runs, group, zone).buckets(range, by_day).await?;
         let totals = buckets.total();
         let days = Vec::from_iter(buckets.by_start.into_values());
         // A late note on a batch has a run of its own, up to which the unit did not stand still.

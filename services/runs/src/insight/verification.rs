@@ -1,5 +1,7 @@
 //! Works out what a measure has saved: the days after it, against a baseline of the days before.
 
+use std::sync::Arc;
+
 use contracts::{GroupKey, Member, Timestamp};
 use domain::{BucketSize, Costs, Group, InstalledMeasure, Payback, Verification, VerifiedMeasure};
 use errors::Reply;
@@ -26,7 +28,7 @@ struct Day {
 
 /// The whole days with a load, in time order.
 async fn days(
-    runs: &Runs,
+    runs: &Arc<Runs>,
     pricing: &Pricing,
     unit: &Group,
     key: Option<GroupKey>,
@@ -115,7 +117,7 @@ fn verification(
 
 /// Verifies a measure with the days up to `until`. `key` is `None` if the unit has no runs yet.
 pub async fn verify(
-    runs: &Runs,
+    runs: &Arc<Runs>,
     member: Member,
     measure: InstalledMeasure,
     (unit, key): (&Group, Option<GroupKey>),

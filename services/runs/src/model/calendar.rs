@@ -76,6 +76,17 @@ impl Calendar {
         }
     }
 
+    /// The same for months.
+    pub fn keeps_months_whole(&self) -> bool {
+        match self {
+            Self::Whole | Self::At(_) | Self::Local(BucketSize::Month | BucketSize::Year, _) => {
+                true
+            }
+            Self::All(calendars) => calendars.iter().all(Self::keeps_months_whole),
+            _ => false,
+        }
+    }
+
     /// The name of the shift that holds `at`, in a calendar of shifts.
     pub fn shift_name(&self, at: Timestamp) -> anyhow::Result<Option<String>> {
         let Self::Shifts(shifts, zone) = self else { return Ok(None) };

@@ -88,7 +88,8 @@ impl Purchases {
     }
 
     pub fn lines(&self, rates: &Rates) -> Vec<Purchase> {
-        let mut lines = Vec::new();
+        // Most units buy one thing, and a summary keeps the lines of thousands of hours.
+        let mut lines = Vec::with_capacity(1);
         for (dataset, Bought { consumption, fuels }) in &self.0 {
             let fuels = fuels.iter().map(|fuel| rates.fuel(*dataset, fuel));
             let others =

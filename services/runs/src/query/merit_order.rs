@@ -16,7 +16,8 @@ use crate::Runs;
 use crate::aggregate::{Figure, TrendPoint};
 use crate::model::{Calendar, TimeRange};
 use crate::query::pricing::Pricing;
-use crate::query::{daily_rollup, trend};
+use crate::query::rollups::Rollups;
+use crate::query::trend;
 
 /// An hour counts if this share of it has a balance or is idle.
 const MIN_KNOWN: f64 = 0.9;
@@ -58,7 +59,8 @@ impl<'a> Boiler<'a> {
         }
         let standby_kw = idle.iter().fold(0.0, |sum, input| sum + input) / idle.len().max(1) as f64;
         let Some(curve) = LoadCurve::fit(&firing, standby_kw) else { return Ok(None) };
-        let totals = daily_rollup::buckets(runs, group.key, range.clone(), Calendar::Whole, zone)
+        let totals = Rollups::new(runs, group.key, zone)
+            .buckets(range.clone(), Calendar::Whole)
             .await?
             .total();
         let bought = runs

@@ -12,6 +12,7 @@ pub mod pieces;
 pub mod pricing;
 pub mod reader;
 pub mod report_basis;
+pub mod rollups;
 pub mod scan;
 pub mod site_summary;
 pub mod summary;

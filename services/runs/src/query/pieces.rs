@@ -1,6 +1,7 @@
 //! Reads groups' totals in pieces of time, and prices each piece.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use contracts::{GroupId, GroupKey, Timestamp};
 use domain::{BucketSize, PriceHistory, Purchase};
@@ -8,19 +9,21 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use indexmap::IndexSet;
 use jiff::tz::TimeZone;
 use thermo::CalculationType;
+use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
 
 use crate::Runs;
 use crate::aggregate::{GroupPieces, PricedTotals, Supply};
 use crate::model::{Calendar, TimeRange};
-use crate::query::daily_rollup;
 use crate::query::pricing::Pricing;
+use crate::query::rollups::Rollups;
 
-const GROUPS_AT_ONCE: usize = 3;
+const GROUPS_AT_ONCE: usize = 4;
 /// The smallest share of the energy that gets a purchase of its own. Less is the rounding of sums.
 const MIN_SHARE: f64 = 1e-7;
 
 pub struct PieceReader<'a> {
-    runs: &'a Runs,
+    runs: &'a Arc<Runs>,
     pricing: &'a Pricing,
     range: TimeRange,
     zone: &'a TimeZone,
@@ -30,7 +33,7 @@ pub struct PieceReader<'a> {
 
 impl<'a> PieceReader<'a> {
     pub fn new(
-        runs: &'a Runs,
+        runs: &'a Arc<Runs>,
         pricing: &'a Pricing,
         groups: &IndexSet<GroupId>,
         range: TimeRange,
@@ -90,8 +93,10 @@ impl<'a> PieceReader<'a> {
         calendar: Calendar,
     ) -> anyhow::Result<(GroupId, GroupPieces)> {
         let configs = &self.runs.configs;
-        let buckets =
-            daily_rollup::buckets(self.runs, key, self.range.clone(), calendar, self.zone).await?;
+        let (runs, zone, range) = (self.runs.clone(), self.zone.clone(), self.range.clone());
+        // A task of its own, so that a site's groups are read on several cores.
+        let reading = async move { Rollups::new(&runs, key, &zone).buckets(range, calendar).await };
+        let buckets = AbortOnDropHandle::new(tokio::spawn(reading.in_current_span())).await??;
         let mut pieces = GroupPieces::default();
         let (mut period, mut rates) = (TimeRange::default(), domain::Rates::default());
         for (start, bucket) in buckets.by_start {
@@ -123,7 +128,7 @@ impl<'a> PieceReader<'a> {
 
     /// Reads one group in the pieces of a calendar. `key` is `None` if it has no runs yet.
     pub async fn of_group(
-        runs: &'a Runs,
+        runs: &'a Arc<Runs>,
         pricing: &'a Pricing,
         (id, key): (GroupId, Option<GroupKey>),
         range: TimeRange,

@@ -20,7 +20,7 @@ async fn dataset_totals(runs: &Runs, totals: Totals) -> anyhow::Result<Vec<Datas
         let basis = runs.configs.basis(key).await?;
         match merged.iter_mut().find(|(other, _)| other.is_same_as(&basis)) {
             Some((_, earlier)) => earlier.add_share(&details, 1.0),
-            None => merged.push((basis, details)),
+            None => merged.push((basis, *details)),
         }
     }
     Ok(merged.into_iter().map(|(basis, details)| details.into_dataset_totals(&basis)).collect())

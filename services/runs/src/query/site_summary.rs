@@ -1,5 +1,7 @@
 //! Sums up a site's energy over a range.
 
+use std::sync::Arc;
+
 use contracts::{GroupKey, Timestamp};
 use domain::{BucketSize, Site, SiteSummary};
 use errors::{Problem, Reply};
@@ -10,8 +12,9 @@ use crate::aggregate::{Buckets, FigureOptions, SiteTotals};
 use crate::model::{Calendar, TimeRange};
 use crate::query::pieces::PieceReader;
 use crate::query::pricing::Pricing;
+use crate::query::reader;
+use crate::query::rollups::Rollups;
 use crate::query::summary_request::{Actual, SummaryRequest};
-use crate::query::{daily_rollup, reader};
 
 /// The most pieces of time, times the units and meters. It bounds the memory.
 const MAX_PIECES: usize = 250_000;
@@ -27,7 +30,7 @@ async fn gap_edges(
 ) -> anyhow::Result<Vec<Timestamp>> {
     let by_day = Calendar::Local(BucketSize::Day, zone.clone());
     let mut edges = Vec::new();
-    for day in daily_rollup::buckets(runs, meter, range, by_day, zone).await?.by_start.into_values()
+    for day in Rollups::new(runs, meter, zone).buckets(range, by_day).await?.by_start.into_values()
     {
         if edges.pop_if(|end| day.span.start.hours_since(*end) < MIN_GAP_HOURS).is_none() {
             edges.push(day.span.start);
@@ -79,7 +82,7 @@ pub async fn extent(
 }
 
 pub async fn summarise(
-    runs: &Runs,
+    runs: &Arc<Runs>,
     pricing: &Pricing,
     site: &Site,
     request: &SummaryRequest,

@@ -1,5 +1,7 @@
 //! Sums up a group's energy over a range, whole and by bucket.
 
+use std::sync::Arc;
+
 use contracts::{GroupKey, Timestamp};
 use domain::{Bucket, Group, Summary};
 use errors::Reply;
@@ -12,7 +14,7 @@ use crate::query::summary_request::{Actual, SummaryRequest};
 
 /// Returns the summary and the totals of the whole range. `key` is `None` if the group has no runs yet.
 pub async fn summarise(
-    runs: &Runs,
+    runs: &Arc<Runs>,
     pricing: &Pricing,
     group: &Group,
     key: Option<GroupKey>,

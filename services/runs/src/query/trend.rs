@@ -10,7 +10,8 @@ use thermo::Status;
 use crate::Runs;
 use crate::aggregate::{Figure, Statistics, TrendPoint};
 use crate::model::{BucketSize, Calendar, TimeRange, uncovered};
-use crate::query::{daily_rollup, reader};
+use crate::query::reader;
+use crate::query::rollups::Rollups;
 use crate::store::rollups::Hours;
 
 const STEP_SECONDS: [i32; 5] = [1, 5, 15, 60, 300];
@@ -35,7 +36,7 @@ pub async fn points(
     let days = match calendar {
         Calendar::Local(_, zone) => {
             let hours = if by_hour { Hours::Trend } else { Hours::None };
-            daily_rollup::days(runs, group, zone, range, hours).await?
+            Rollups::new(runs, group, zone).days(range, hours).await?
         }
         _ => Vec::new(),
     };

@@ -14,7 +14,8 @@ use crate::AppState;
 use crate::insight::baselines::{UnusualRanges, departures, has_product, usual_load};
 use crate::model::{BucketSize, Calendar, TimeRange};
 use crate::query::pricing::Pricing;
-use crate::query::{daily_rollup, reader, zone_of};
+use crate::query::rollups::Rollups;
+use crate::query::{reader, zone_of};
 
 /// A shorter history is taken by the hour.
 const MIN_DAILY_RANGE_DAYS: f64 = 20.0;
@@ -83,7 +84,7 @@ pub async fn get_drift(
     }
 
     let calendar = Calendar::Local(size, zone.clone());
-    let buckets = daily_rollup::buckets(&runs, group, range.clone(), calendar, &zone).await?;
+    let buckets = Rollups::new(&runs, group, &zone).buckets(range.clone(), calendar).await?;
     let pricing = Pricing::of_group(&runs, member, Some(&unit))
         .await?
         .with_suppliers_of(&runs, vec![id])

@@ -1,5 +1,7 @@
 //! The routes for measures, and their verified savings.
 
+use std::sync::Arc;
+
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::Response;
@@ -61,14 +63,14 @@ pub struct MeasureDraft {
     other: OtherFields,
 }
 
-async fn find(runs: &Runs, member: Member, id: MeasureId) -> Reply<InstalledMeasure> {
+async fn find(runs: &Arc<Runs>, member: Member, id: MeasureId) -> Reply<InstalledMeasure> {
     store::find(runs.pool(), member.workspace, id)
         .await?
         .ok_or_else(|| Problem::not_found("measure"))
 }
 
 async fn save(
-    runs: &Runs,
+    runs: &Arc<Runs>,
     member: Member,
     before: Option<InstalledMeasure>,
     draft: MeasureDraft,
@@ -122,7 +124,7 @@ async fn save(
 }
 
 async fn verified(
-    runs: &Runs,
+    runs: &Arc<Runs>,
     member: Member,
     measure: InstalledMeasure,
     query: SavingQuery,

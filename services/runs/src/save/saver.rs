@@ -89,6 +89,7 @@ impl Handler for Saver {
                 &self.0,
                 groups[&group.key],
                 counts[&group.key],
+                *from,
                 is_past(*from),
             );
         }
@@ -171,7 +172,7 @@ fn merge(
         if inside == 0 {
             continue;
         }
-        let last_at = block.unpack::<()>()?.1.last().map(|(at, _)| *at);
+        let last_at = block.header_and_times::<()>()?.1.pop();
         let new = runs.range(..inside);
         if let Some(last_at) = last_at.filter(|last_at| *last_at < runs[0].at)
             && changes.append(window.group, block, last_at, new.map(StoredRun::pack))?
@@ -179,8 +180,9 @@ fn merge(
             runs.drain(..inside).try_for_each(|run| on_saved(&run))?;
             continue;
         }
-        let mut merged = StoredRun::unpack(block)?;
-        let appended_from = (last_at < Some(runs[0].at)).then_some(merged.len());
+        let is_appended = last_at < Some(runs[0].at);
+        let mut merged =
+            if is_appended && block.is_segment() { Vec::new() } else { StoredRun::unpack(block)? };
         for run in runs.range(..inside) {
             let old = merged.binary_search_by_key(&run.at, |old| old.at).ok();
             if old.is_none_or(|index| merged[index].revision < run.revision) {
@@ -190,7 +192,7 @@ fn merge(
         merged.extend(runs.drain(..inside));
         keep_highest_revisions(&mut merged);
         let entries = merged.iter().map(StoredRun::pack).collect::<anyhow::Result<Vec<_>>>()?;
-        changes.replace(window, index, &entries, appended_from, |_| ())?;
+        changes.replace(window, index, &entries, is_appended, |_| ())?;
     }
     Ok(())
 }

@@ -1,10 +1,20 @@
-//! Queries on the daily rollups, which the table `runs.digests` holds.
+//! Queries on the rollups of days and months, which the table `runs.digests` holds.
 
 use contracts::{GroupKey, Timestamp};
-use sqlx::{PgConnection, PgPool, Result, query, query_as, query_scalar};
+use sqlx::{PgConnection, PgPool, Result, query, query_scalar};
 
+use crate::aggregate::Rollup;
 use crate::model::TimeRange;
 use crate::store::groups::LockedGroup;
+
+/// Raise it when a rollup's layout or meaning changes: the old ones are then made again.
+const FORMAT: u8 = 8;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Period {
+    Day,
+    Month,
+}
 
 /// What is read of a day beside its own totals and trend.
 #[derive(Clone, Copy, PartialEq)]
@@ -14,37 +24,44 @@ pub enum Hours {
     Trend,
 }
 
-pub struct StoredRollup {
-    pub starts_at: Timestamp,
-    pub ends_at: Timestamp,
-    pub depends_until: Timestamp,
-    pub day: Vec<u8>,
-    /// Both are empty unless they are stored, and were asked for.
-    pub hour_totals: Vec<u8>,
-    pub hour_points: Vec<u8>,
-}
-
-/// The rollups that are up to date, oldest first.
+/// The rollups that start in a range and are up to date, oldest first.
 pub async fn read(
     pool: &PgPool,
     group: GroupKey,
+    period: Period,
     range: &TimeRange,
     hours: Hours,
-) -> Result<Vec<StoredRollup>> {
-    query_as!(
-        StoredRollup,
+) -> Result<Vec<Rollup>> {
+    let rows = query!(
         r#"SELECT starts_at, ends_at, depends_until, day,
-                  CASE WHEN $4 THEN hour_totals ELSE '' END AS "hour_totals!", CASE WHEN $5 THEN hours ELSE '' END AS "hour_points!"
+                  CASE WHEN $5 THEN hour_totals ELSE '' END AS "hour_totals!", CASE WHEN $6 THEN hours ELSE '' END AS "hour_points!"
            FROM runs.digests JOIN runs.groups ON key = group_key
-           WHERE group_key = $1 AND starts_at >= $2 AND starts_at < $3 AND depends_until <= changed_from ORDER BY starts_at"#,
+           WHERE group_key = $1 AND is_month = $2 AND starts_at >= $3 AND starts_at < $4 AND depends_until <= changed_from
+           ORDER BY starts_at"#,
         group,
+        period == Period::Month,
         range.start,
         range.end,
         hours == Hours::Totals,
         hours == Hours::Trend
-    )
-    .fetch_all(pool)
-    .await
+    );
+    let mut rollups = Vec::new();
+    for row in rows.fetch_all(pool).await? {
+        if let Some(Ok((bucket, point))) = row.day.strip_prefix(&[FORMAT]).map(postcard::from_bytes)
+        {
+            rollups.push(Rollup {
+                span: row.starts_at..row.ends_at,
+                depends_until: Some(row.depends_until),
+                bucket,
+                point,
+                // Both are empty unless they are stored, and were asked for.
+                hour_buckets: postcard::from_bytes(&row.hour_totals).ok(),
+                hour_points: postcard::from_bytes(&row.hour_points).ok(),
+            });
+        }
+        tokio::task::consume_budget().await;
+    }
+    Ok(rollups)
 }
 
 /// Records that each group has changed from its time on. A meter's long step and a note on a batch
@@ -92,13 +109,32 @@ pub async fn begin_round(pool: &PgPool, group: GroupKey) -> Result<i64> {
     transaction.commit().await.map(|()| round)
 }
 
-/// Saves the rollups, unless a later round or a removal has raised the round number.
+/// The present round number, for rollups that are made of others which are read after it.
+pub async fn round(pool: &PgPool, group: GroupKey) -> Result<i64> {
+    query_scalar!("SELECT digest_round FROM runs.groups WHERE key = $1", group)
+        .fetch_one(pool)
+        .await
+}
+
+/// Saves the rollups that can be stored, unless a later round or a removal has raised the round number.
 pub async fn save(
     pool: &PgPool,
     group: GroupKey,
     round: i64,
-    rollups: Vec<StoredRollup>,
-) -> Result<()> {
+    period: Period,
+    rollups: &[Rollup],
+) -> anyhow::Result<()> {
+    let row = |rollup: &Rollup, depends_until: Timestamp| {
+        postcard::Result::Ok((
+            rollup.span.start,
+            rollup.span.end,
+            depends_until,
+            postcard::to_stdvec(&(FORMAT, &rollup.bucket, &rollup.point))?,
+            rollup.hour_buckets.as_ref().map_or(Ok(Vec::new()), postcard::to_stdvec)?,
+            rollup.hour_points.as_ref().map_or(Ok(Vec::new()), postcard::to_stdvec)?,
+        ))
+    };
+    let rows = rollups.iter().filter_map(|rollup| Some(row(rollup, rollup.depends_until?)));
     let (starts, ends, depends, days, totals, points): (
         Vec<_>,
         Vec<_>,
@@ -106,27 +142,16 @@ pub async fn save(
         Vec<_>,
         Vec<_>,
         Vec<_>,
-    ) = rollups
-        .into_iter()
-        .map(|row| {
-            (
-                row.starts_at,
-                row.ends_at,
-                row.depends_until,
-                row.day,
-                row.hour_totals,
-                row.hour_points,
-            )
-        })
-        .collect();
+    ) = rows.collect::<postcard::Result<_>>()?;
     query!(
-        "WITH open AS (UPDATE runs.groups SET digest_round = $2 WHERE key = $1 AND digest_round = $2 RETURNING key)
-         INSERT INTO runs.digests (group_key, starts_at, ends_at, depends_until, day, hour_totals, hours)
-         SELECT * FROM open, unnest($3::timestamptz[], $4::timestamptz[], $5::timestamptz[], $6::bytea[], $7::bytea[], $8::bytea[])
-         ON CONFLICT (group_key, starts_at) DO UPDATE SET ends_at = excluded.ends_at, depends_until = excluded.depends_until,
+        "WITH open AS (UPDATE runs.groups SET digest_round = $2 WHERE key = $1 AND digest_round = $2 RETURNING key, $3::boolean)
+         INSERT INTO runs.digests (group_key, is_month, starts_at, ends_at, depends_until, day, hour_totals, hours)
+         SELECT * FROM open, unnest($4::timestamptz[], $5::timestamptz[], $6::timestamptz[], $7::bytea[], $8::bytea[], $9::bytea[])
+         ON CONFLICT (group_key, is_month, starts_at) DO UPDATE SET ends_at = excluded.ends_at, depends_until = excluded.depends_until,
              day = excluded.day, hour_totals = excluded.hour_totals, hours = excluded.hours",
         group,
         round,
+        period == Period::Month,
         &starts as &[Timestamp],
         &ends as &[Timestamp],
         &depends as &[Timestamp],
@@ -135,8 +160,8 @@ pub async fn save(
         &points
     )
     .execute(pool)
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }
 
 /// Deletes the rollups of removed runs, since a rollup shows single runs.
