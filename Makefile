@@ -12,7 +12,7 @@ IGNORED := cargo test --locked --workspace --test it -- --ignored
 # The tests mostly wait for servers, so four at once keep two cores busy.
 export RUST_TEST_THREADS ?= 4
 
-.PHONY: demo unit test lint deployment deployment-tools chaos newest-servers packages deb bench generated servers
+.PHONY: demo unit test lint deployment deployment-tools chaos upgrade newest-servers packages deb bench generated servers
 
 demo: servers
 	cargo run --locked -- up --demo --data-dir '$(DEMO_DIR)' --listen '$(LISTEN)'
@@ -47,6 +47,19 @@ chaos: servers
 	scripts/install mosquitto_pub
 	$(MAKE) bench PARTS=overload
 	PROGRAM=$(CURDIR)/target/release/heatbalance $(IGNORED) chaos:: --nocapture --test-threads 1
+
+FIRST_RELEASE_COMMIT := 614718b40febdbf3282f0a65bd4f2628a1110ec8
+
+target/0.1.0/heatbalance:
+	mkdir -p $(@D)/source
+	git archive $(FIRST_RELEASE_COMMIT) | tar -x -C $(@D)/source
+	cd $(@D)/source && cargo build --locked --release -p heatbalance
+	mv $(@D)/source/target/release/heatbalance $@
+	rm -r $(@D)/source
+
+upgrade: servers target/0.1.0/heatbalance
+	cargo build --locked --release -p heatbalance
+	PROGRAM=$(CURDIR)/target/release/heatbalance FIRST_RELEASE=$(CURDIR)/target/0.1.0/heatbalance $(IGNORED) upgrade:: --nocapture
 
 newest-servers:
 	scripts/with-newest-servers $(MAKE) test

@@ -152,3 +152,21 @@ pub fn assert_alike(found: &Value, expected: &Value) {
         _ => assert_eq!(found, expected),
     }
 }
+
+/// Asserts that `found` has all of `expected`. A later release may add fields.
+#[track_caller]
+pub fn assert_includes(found: &Value, expected: &Value, at: &str) {
+    match (found, expected) {
+        (Value::Object(_), Value::Object(fields)) => {
+            for (name, expected) in fields {
+                assert_includes(&found[name], expected, &format!("{at}/{name}"));
+            }
+        }
+        (Value::Array(found), Value::Array(expected)) if found.len() == expected.len() => {
+            for (found, expected) in found.iter().zip(expected) {
+                assert_includes(found, expected, at);
+            }
+        }
+        _ => assert_eq!(found, expected, "{at}"),
+    }
+}

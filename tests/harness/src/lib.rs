@@ -29,7 +29,9 @@ pub use envelope::envelope;
 pub use influxdb::InfluxDb;
 pub use mail::{MailServer, link_token};
 pub use mosquitto::{Mosquitto, mqtt_client, mqtt_connection};
-pub use process::{Outcome, Process, binary, free_port, port_of, signal, wait_for_port};
+pub use process::{
+    Outcome, Process, binary, free_port, port_of, signal, wait_for_port, without_settings,
+};
 pub use proxy::Proxy;
 pub use receiver::{Received, Receiver};
 pub use rustix::process::Signal;

@@ -1,5 +1,6 @@
 //! Starts, watches and stops child processes.
 
+use std::ffi::OsStr;
 use std::net::{Ipv4Addr, TcpListener};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::AtomicU32;
@@ -13,7 +14,12 @@ use tokio::net::TcpStream;
 pub fn binary() -> Command {
     let own = std::env::current_exe().expect("a path to this program");
     let built = own.ancestors().nth(2).expect("Cargo's output folder").join("heatbalance");
-    let mut command = Command::new(std::env::var_os("PROGRAM").unwrap_or(built.into()));
+    without_settings(std::env::var_os("PROGRAM").unwrap_or(built.into()))
+}
+
+/// Another build of HeatBalance, with none of the caller's settings.
+pub fn without_settings(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
     let is_setting = |name: &str| name.starts_with("HEATBALANCE_") || name.starts_with("OTEL_");
     for (name, _) in std::env::vars().filter(|(name, _)| is_setting(name)) {
         command.env_remove(name);

@@ -17,7 +17,10 @@ pub struct Up {
 }
 
 pub(crate) fn command(dir: &Path, port: u16) -> Command {
-    let mut command = binary();
+    command_of(binary(), dir, port)
+}
+
+fn command_of(mut command: Command, dir: &Path, port: u16) -> Command {
     command.arg("up").arg("--data-dir").arg(dir).args(["--listen", &format!("127.0.0.1:{port}")]);
     // Nothing in the checkout is within its reach.
     command.current_dir("/");
@@ -34,7 +37,12 @@ const DIR_NAME: &str = "plant data";
 
 impl Up {
     pub async fn start(arguments: &[&str]) -> Self {
-        Self::start_in(TempDir::new().expect("a temporary folder"), arguments).await
+        Self::start_with(binary(), arguments).await
+    }
+
+    /// Starts another program, such as an earlier release. All later commands are this build's.
+    pub async fn start_with(program: Command, arguments: &[&str]) -> Self {
+        Self::start_in(program, TempDir::new().expect("a temporary folder"), arguments).await
     }
 
     /// Restores a backup, and starts on the restored folder.
@@ -44,13 +52,13 @@ impl Up {
         let mut command = binary();
         command.arg("restore").arg(backup).arg("--data-dir").arg(dir);
         Outcome::of(&mut command).await.expect_success();
-        Self::start_in(folder, &[]).await
+        Self::start_in(binary(), folder, &[]).await
     }
 
-    async fn start_in(folder: TempDir, arguments: &[&str]) -> Self {
+    async fn start_in(program: Command, folder: TempDir, arguments: &[&str]) -> Self {
         let dir = folder.path().join(DIR_NAME);
         let port = free_port();
-        let mut process = Process::spawn(command(&dir, port).args(arguments));
+        let mut process = Process::spawn(command_of(program, &dir, port).args(arguments));
         process.wait_for_output("HeatBalance is ready").await;
         Self { process, api: admin(&dir, port), folder, port }
     }

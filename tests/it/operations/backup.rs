@@ -14,7 +14,7 @@ use serde_json::{Map, Value, json};
 use super::{PARKED, park_a_message};
 use crate::alerts::exhaust;
 use crate::reports::issued;
-use crate::{REPOSITORY, read_json, reading};
+use crate::{REPOSITORY, assert_includes, read_json, reading};
 
 /// Creates a simulated plant with something of everything that is stored.
 async fn add_sample_data(up: &Up) -> Unit {
@@ -74,24 +74,6 @@ async fn snapshot(api: &Api, group: &str) -> Value {
     let body = json!({"email": email, "password": PASSWORD});
     api.with_token("").post("/auth/sessions", &body).await.expect(201);
     snapshot.into()
-}
-
-/// Asserts that `found` has all of `expected`. A later release may add fields.
-#[track_caller]
-fn assert_includes(found: &Value, expected: &Value, at: &str) {
-    match (found, expected) {
-        (Value::Object(_), Value::Object(fields)) => {
-            for (name, expected) in fields {
-                assert_includes(&found[name], expected, &format!("{at}/{name}"));
-            }
-        }
-        (Value::Array(found), Value::Array(expected)) if found.len() == expected.len() => {
-            for (found, expected) in found.iter().zip(expected) {
-                assert_includes(found, expected, at);
-            }
-        }
-        _ => assert_eq!(found, expected, "{at}"),
-    }
 }
 
 fn path_of(folder: &Path) -> &str {

@@ -9,6 +9,7 @@ mod logs;
 mod overload;
 mod partitions;
 mod tls;
+mod upgrade;
 
 use harness::{Api, Servers};
 
