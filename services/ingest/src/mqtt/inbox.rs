@@ -61,7 +61,7 @@ impl Inbox {
         let workspace = group.reference.owner_id;
         // One connection that has to wait leaves room for the device's others.
         let permits = messages.len().min(MESSAGES_AT_ONCE as usize / 4);
-        let _turn = device.messages.acquire_many(permits as u32).await?;
+        let mut turn = Some(device.messages.acquire_many(permits as u32).await?);
         while device.rate_limit.check().is_err() {
             sleep(RATE_PAUSE).await;
         }
@@ -103,6 +103,8 @@ impl Inbox {
             };
             let outgoing = Outgoing::of(&ingest, &device, &group, decoded)?;
             let lane = outgoing.lane;
+            // A backfill may wait long, and must not hold up the device's live readings.
+            turn.take_if(|_| lane == Lane::Bulk);
             while events[lane as usize].is_empty() && ingest.is_throttled(workspace, lane) {
                 ingest.publishers[lane as usize].has_room_soon().await;
             }

@@ -89,8 +89,8 @@ impl LoadedGroup {
 pub struct LoadedDevice {
     pub record: DeviceRecord,
     pub rate_limit: DefaultDirectRateLimiter,
-    /// Its connections wait here in turn. That keeps their readings in the order of arrival, and a
-    /// late reading costs many times as much to compute.
+    /// Its connections wait here in turn. That keeps their readings roughly in the order of arrival,
+    /// and a late reading costs many times as much to compute.
     pub messages: Semaphore,
     /// Whether its last request took the bulk lane. If so, its next large one is expected there too.
     pub is_backfilling: AtomicBool,
