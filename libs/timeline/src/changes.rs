@@ -74,9 +74,17 @@ impl Changes {
             self.rows.extend(is_emptied.then(|| Row::plain(window.group, Block::first())));
             return Ok(());
         }
+        let keeps_old = is_appended && old.is_segment();
+        if keeps_old {
+            let last_at = Segment::open(&old.data)?.times()?.pop();
+            anyhow::ensure!(
+                last_at < Some(entries[0].0),
+                "an appended entry lies inside a segment"
+            );
+        }
         let header_bytes = postcard::to_stdvec(&header(0..entries.len().min(1)))?.len();
         let pieces = cut(entries, header_bytes, window.end_of(index).is_none());
-        let start = (keeps_start && !(is_appended && old.is_segment())).then_some(old.starts_at);
+        let start = (keeps_start && !keeps_old).then_some(old.starts_at);
         let rows = rows(window, start, entries, pieces, header)?.into_iter();
         let is_new = |row: &Row| row.block.starts_at != old.starts_at || row.block.data != old.data;
         self.rows.extend(rows.filter(is_new));
