@@ -97,13 +97,14 @@ const PAUSE_MIGRATIONS: &str = "
     END $$;
     CREATE EVENT TRIGGER pause ON ddl_command_end EXECUTE FUNCTION public.pause()";
 
-async fn kill_during_migration(up: &Up) {
+/// Kills `up` in the migration that is the `count`-th to wait.
+async fn kill_during_migration(up: &Up, count: i64) {
     let addresses = up.dir().join("run/services.env");
     std::fs::remove_file(&addresses).ok();
     let mut process = up.another(&[]);
     until("its servers have started", async || addresses.exists()).await;
-    let paused = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
-    up.servers().wait_for_count("a migration has begun", paused, 1).await;
+    let paused = "SELECT count(last_value) FROM pg_sequences WHERE sequencename = 'alterations' AND EXISTS (SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep')";
+    up.servers().wait_for_count("a migration has begun", paused, count).await;
     process.stop(Signal::KILL).await;
 }
 
@@ -145,8 +146,8 @@ async fn the_first_release_s_folder_and_backup_open_whole_through_kills() {
     up.process.stop(Signal::KILL).await;
     drop(locks);
 
-    for _ in TABLES {
-        kill_during_migration(&up).await;
+    for count in [1, 2] {
+        kill_during_migration(&up, count).await;
     }
     let began = Instant::now();
     up.start_again(&[]).await;
