@@ -14,6 +14,7 @@ use crate::Runs;
 use crate::model::TimeRange;
 use crate::query::rollups::Rollups;
 use crate::query::zone_of;
+use crate::store::batch_index;
 use crate::store::rollups::Hours;
 
 const TOPIC: &str = "rollups";
@@ -33,7 +34,7 @@ struct Unsummed {
     runs: usize,
     /// When it last had runs of the past.
     past_saved_at: Timestamp,
-    /// The runs since the last step, and the time from the oldest of them to those that came last.
+    /// The runs since the last step, and the time from its end to the runs that came last.
     runs_in_step: usize,
     passed: TimeRange,
 }
@@ -74,8 +75,7 @@ impl UnsummedRuns {
         own.runs += count;
         if let Some(now) = past_saved_at {
             (own.past_saved_at, self.past_saved_at) = (now, now);
-            own.passed =
-                if own.runs_in_step == 0 { from } else { from.min(own.passed.start) }..from;
+            own.passed = from.min(own.passed.start)..from;
             own.runs_in_step += count;
         }
         (MIN_RUNS..MIN_RUNS + count).contains(&own.runs) || own.runs_in_step >= RUNS_IN_STEP
@@ -96,14 +96,16 @@ impl UnsummedRuns {
         let start = next.passed.start.minus_seconds(OVERLAP_SECONDS).max(Timestamp::EPOCH);
         let scope =
             if ends_at(next) <= now { Scope::All } else { Scope::Step(start..next.passed.end) };
+        next.passed.start = next.passed.end;
         Ok((next.clone(), scope))
     }
 
-    /// Forgets a group whose rollups are all made, unless it has had runs of the past since.
+    /// Forgets the runs of a group whose rollups are all made, but for those that have come since.
     fn finish(&mut self, taken: &Unsummed) {
         let key = taken.group.key;
-        if self.groups.get(&key).is_some_and(|own| own.past_saved_at == taken.past_saved_at) {
-            self.groups.remove(&key);
+        match self.groups.get_mut(&key).filter(|own| own.past_saved_at != taken.past_saved_at) {
+            Some(own) => own.runs -= taken.runs,
+            None => drop(self.groups.remove(&key)),
         }
     }
 }
@@ -152,7 +154,19 @@ async fn make(runs: &Runs, group: GroupRef, scope: &Scope) -> anyhow::Result<()>
     let rollups = Rollups::new(runs, group.key, &zone);
     let all = Timestamp::range(None, None);
     match scope {
-        Scope::Step(range) => rollups.days(range, Hours::None).await.map(drop),
+        Scope::Step(range) => {
+            let first_batch = batch_index::next_batch_seen(
+                &mut *runs.pool().acquire().await?,
+                group.key,
+                Timestamp::EPOCH,
+            )
+            .await?;
+            // Each step would read back to the start of its batch, which is far if a name never changes.
+            if first_batch.is_none() {
+                rollups.days(range, Hours::None).await?;
+            }
+            Ok(())
+        }
         Scope::All => {
             rollups.days(&all, Hours::None).await?;
             rollups.months(&all).await.map(drop)
@@ -192,6 +206,8 @@ mod tests {
             unsummed.count(group(1), 15_000, day(first_day), Some(NOW));
         }
         assert_eq!(due(&mut unsummed, 0), Some((1, Scope::Step(day(8)..day(30)))));
+        unsummed.count(group(1), RUNS_IN_STEP, day(40), Some(NOW));
+        assert_eq!(due(&mut unsummed, 0), Some((1, Scope::Step(day(28)..day(40)))));
         let later = [0, 1, 1].map(|seconds| due(&mut unsummed, seconds));
         assert_eq!(later, [None, Some((1, Scope::All)), None]);
     }

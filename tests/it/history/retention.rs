@@ -278,3 +278,20 @@ async fn the_preview_estimates_a_long_history_closely_and_says_so() {
     assert!(in_block > 0.0 && long["isEstimate"] == true, "{long}");
     assert_near(&long["runs"], 200.0 + 4000.0 * in_block, 4.0 * in_block);
 }
+
+#[tokio::test]
+async fn a_stored_month_keeps_its_totals_when_retention_removes_its_runs() {
+    let api = workspace().await;
+    let unit = api.dryer().await;
+    let start = days_ago(100);
+    unit.save(
+        &(0..80 * 24).map(|row| reading(start + HOUR * row, 80.0 + (row % 7) as f64)).collect(),
+    )
+    .await;
+    let before = unit.summary("bucket=month").await;
+    enforce_retention(&api, json!(55)).await;
+    until("the old runs are removed", async || unit.runs().await.len() <= 35 * 24 + 1).await;
+    for _ in ["made again", "read"] {
+        assert_alike(&unit.summary("bucket=month").await, &before);
+    }
+}

@@ -102,8 +102,8 @@ async fn stored_months_are_the_sums_of_their_days_also_after_a_change() {
         ];
         let days = days["buckets"].as_array().expect("buckets");
         for month in months["buckets"].as_array().expect("buckets") {
-            let name = &text(&month["from"])[..7];
-            let own = days.iter().filter(|day| text(&day["from"]).starts_with(name));
+            let span = text(&month["from"])..text(&month["to"]);
+            let own = days.iter().filter(|day| span.contains(&text(&day["from"])));
             for figure in ["inputKwh", "usefulKwh", "runs"] {
                 assert_near(
                     &month[figure],
@@ -121,4 +121,10 @@ async fn stored_months_are_the_sums_of_their_days_also_after_a_change() {
     unit.save(&reading(45 * DAY + HOUR / 2, 95.0)).await;
     assert!(check().await > july);
     wait_for_rollups(&unit, "is_month", 3).await;
+
+    let mut group = unit.api.read(&format!("groups/{}", unit.group)).await;
+    group["timeZone"] = json!("America/Chicago");
+    unit.api.update(&format!("groups/{}", unit.group), &group).await;
+    check().await;
+    wait_for_rollups(&unit, "is_month", 6).await;
 }

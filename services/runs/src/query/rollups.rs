@@ -92,27 +92,29 @@ impl<'a> Rollups<'a> {
         Ok(days.iter().filter_map(|day| found.remove(day)).collect())
     }
 
-    /// The same for months, but for any with a day that cannot be stored.
+    /// The same for months. A month that cannot be stored is given as its days.
     pub async fn months(&self, range: &TimeRange) -> anyhow::Result<Vec<Rollup>> {
-        let pool = self.runs.pool();
         let (months, mut found) = self.find(Period::Month, range, Hours::None).await?;
         let missing =
             Vec::from_iter(months.iter().filter(|month| !found.contains_key(month)).cloned());
+        let mut rollups = Vec::from_iter(months.iter().filter_map(|month| found.remove(month)));
         for months in consecutive(&missing) {
             let span = months[0].start..months[months.len() - 1].end;
-            self.days(&span, Hours::None).await?;
+            let mut days = self.days(&span, Hours::None).await?;
             // The days are read again, since one that was read before the round may be out of date.
-            let round = rollups::round(pool, self.group).await?;
-            let days = rollups::read(pool, self.group, Period::Day, &span, Hours::None).await?;
-            let position = |at| days.partition_point(|day| day.span.start < at);
+            let round = rollups::round(self.runs.pool(), self.group).await?;
+            let mut stored = self.read(Period::Day, &span, Hours::None).await?;
             let of_days = |month: &TimeRange| {
-                Rollup::of_days(month.clone(), &days[position(month.start)..position(month.end)])
+                let days = self.within(Period::Day, month).map(|day| stored.remove(&day));
+                Rollup::of_days(month.clone(), &days.collect::<Option<Vec<_>>>()?)
             };
             let made = Vec::from_iter(months.iter().filter_map(of_days));
-            rollups::save(pool, self.group, round, Period::Month, &made).await?;
-            found.extend(made.into_iter().map(|month| (month.span.clone(), month)));
+            rollups::save(self.runs.pool(), self.group, round, Period::Month, &made).await?;
+            days.retain(|day| !made.iter().any(|month| month.span.contains(&day.span.start)));
+            rollups.extend(made.into_iter().chain(days));
         }
-        Ok(months.iter().filter_map(|month| found.remove(month)).collect())
+        rollups.sort_by_key(|rollup| rollup.span.start);
+        Ok(rollups)
     }
 
     /// The periods that lie within the range and the group's history and are over, and the rollups

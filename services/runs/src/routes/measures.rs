@@ -63,7 +63,7 @@ pub struct MeasureDraft {
     other: OtherFields,
 }
 
-async fn find(runs: &Arc<Runs>, member: Member, id: MeasureId) -> Reply<InstalledMeasure> {
+async fn find(runs: &Runs, member: Member, id: MeasureId) -> Reply<InstalledMeasure> {
     store::find(runs.pool(), member.workspace, id)
         .await?
         .ok_or_else(|| Problem::not_found("measure"))

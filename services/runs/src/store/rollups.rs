@@ -143,6 +143,10 @@ pub async fn save(
         Vec<_>,
         Vec<_>,
     ) = rows.collect::<postcard::Result<_>>()?;
+    // The statement writes the group's row, which would make a step of retention start again.
+    if starts.is_empty() {
+        return Ok(());
+    }
     query!(
         "WITH open AS (UPDATE runs.groups SET digest_round = $2 WHERE key = $1 AND digest_round = $2 RETURNING key, $3::boolean)
          INSERT INTO runs.digests (group_key, is_month, starts_at, ends_at, depends_until, day, hour_totals, hours)
