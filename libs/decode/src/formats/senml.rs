@@ -13,6 +13,8 @@ use crate::text::{excerpt, number};
 use crate::time::Stamp;
 
 const NEWEST_VERSION: f64 = 10.0;
+/// From there on a version is a set of features (RFC 9100). This one allows more units, such as kWh.
+const WITH_SECONDARY_UNITS: f64 = 26.0;
 /// A time below this is relative to now.
 const FIRST_ABSOLUTE_TIME: f64 = (1 << 28) as f64;
 
@@ -109,8 +111,10 @@ impl Base {
                 "bt" => self.time = number()?,
                 "bv" => self.value = number()?,
                 "bs" => self.sum = number()?,
-                "bver" if number()? > NEWEST_VERSION => {
-                    return Err(format!("version {value} is above {NEWEST_VERSION}"));
+                "bver" if number()? > NEWEST_VERSION && number()? != WITH_SECONDARY_UNITS => {
+                    return Err(format!(
+                        "version {value} is above {NEWEST_VERSION}, and not {WITH_SECONDARY_UNITS}"
+                    ));
                 }
                 "bver" if *self.version.get_or_insert(number()?) != number()? => {
                     return Err("the records have different versions".to_owned());

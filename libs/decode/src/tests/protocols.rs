@@ -100,6 +100,13 @@ fn senml_resolves_its_base_fields_and_keeps_its_units() {
 }
 
 #[test]
+fn senml_with_secondary_units_is_read() {
+    let pack = r#"[{"bver": 26, "n": "meter", "u": "kWh", "v": 1}]"#;
+    assert_eq!(read(pack), [format!("{NOW} meter{{senml=kWh}}=1")]);
+    assert_refused(pack.replace("26", "42"), "version 42");
+}
+
+#[test]
 fn senml_that_cannot_be_understood_is_refused() {
     assert_refused(r#"[{"n": "a", "v": 1, "scale_": 2}]"#, "must be understood");
     assert_refused(r#"[{"bver": 11, "n": "a", "v": 1}]"#, "version 11");
