@@ -90,6 +90,8 @@ async fn smtp_logs_in_over_tls_only_with_a_server_that_it_trusts() {
 async fn mailgun_gets_a_form_with_escaped_html_and_its_refusal_fails_the_delivery() {
     let api = workspace().await;
     let provider = Receiver::start().await;
+    provider
+        .answer_by(|_| (200, r#"{"id": "<1@mg.plant.example>", "message": "Queued. Thank you."}"#));
     let channel = json!({"name": "C", "kind": "mailgun", "domain": "mg.plant.example", "apiKey": "key-123456", "from": "Plant <heat@plant.example>", "baseUrl": provider.url});
     let channel = api.create("channels", &channel).await;
     let delivery = send_hostile(&api, &channel, to("shift@plant.example")).await;
@@ -105,6 +107,13 @@ async fn mailgun_gets_a_form_with_escaped_html_and_its_refusal_fails_the_deliver
     assert!(form["h:Message-Id"].contains(text(&delivery["id"])));
     assert!(form["text"].contains("<b>"));
     assert!(!form["html"].contains("<b>"));
+
+    api.delivery(&delivery["id"], "delivered").await;
+
+    provider.answer_by(|_| (200, "Mailgun Magnificent API"));
+    let unsent =
+        api.delivery(&test_send(&api, &channel, to("shift@plant.example")).await, "failed").await;
+    assert_contains(text(&unsent["lastError"]), "check `baseUrl`");
 
     provider.answer_by(|_| (400, r#"{"message": "to parameter is not a valid address"}"#));
     let failed =

@@ -113,6 +113,7 @@ async fn a_unit_s_statements_are_mailed_with_the_document_attached() {
     let api = workspace().await;
     let mail = MailServer::start(&[]).await;
     let mailgun = Receiver::start().await;
+    mailgun.answer_by(|_| (200, r#"{"id": "<1@mg.plant.example>"}"#));
     let unit = api.dryer().await;
     let other = api.dryer().await;
     let by_api = json!({"name": "C", "kind": "mailgun", "domain": "mg.plant.example", "apiKey": "key-123456", "from": "heat@plant.example", "baseUrl": mailgun.url});

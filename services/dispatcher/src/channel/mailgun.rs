@@ -1,7 +1,7 @@
 //! Email through Mailgun's HTTP API.
 
 use errors::Reply;
-use outbound::{Endpoint, Failure, Outbound};
+use outbound::{Endpoint, Failure, FailureKind, Outbound};
 use reqwest::multipart::{Form, Part};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -58,6 +58,13 @@ impl Provider for Mailgun {
                 request.multipart(fields.part("attachment", file))
             }
         };
-        outbound.exchange(request.basic_auth("api", Some(&self.api_key))).await?.check_status()
+        let answer = outbound.exchange(request.basic_auth("api", Some(&self.api_key))).await?;
+        answer.check_status()?;
+        // Mailgun also answers 200 at a wrong path, and then sends nothing.
+        if answer.json()["id"].is_string() {
+            return Ok(());
+        }
+        let cause = answer.failure(FailureKind::Permanent).cause;
+        Err(Failure::permanent(format!("the answer names no message, so check `baseUrl`: {cause}")))
     }
 }
