@@ -73,6 +73,7 @@ async fn slack_and_mattermost_get_no_markup_and_no_mention() {
     let escaped =
         "&lt;b&gt;A&amp;B&lt;/b&gt; \"\\*x\\*\" \\[y\\]\\(z\\) @\u{200b}channel &lt;\\!here&gt;";
     assert_contains(text(&body["text"]), escaped);
+    assert_contains(text(&body["text"]), "Bcc:\u{200b} x");
     assert_lacks(text(&body["text"]), "@channel");
 }
 

@@ -35,10 +35,13 @@ pub fn escape_html(text: &str) -> String {
 }
 
 fn escape_markdown(text: &str) -> String {
-    let escaped = text.chars().flat_map(|character| {
-        ["\\`*_{}[]()#+-=!|~:$.".contains(character).then_some('\\'), Some(character)]
-    });
-    escaped.flatten().collect()
+    let escape = |character| match character {
+        // Mattermost shows a backslash before these. A zero-width space keeps them from making an
+        // emoji, a link or a heading.
+        ':' | '=' => [Some(character), Some('\u{200b}')],
+        _ => ["\\`*_{}[]()#+-!|~.".contains(character).then_some('\\'), Some(character)],
+    };
+    text.chars().flat_map(escape).flatten().collect()
 }
 
 fn post_text(notice: &Notice) -> String {
