@@ -78,6 +78,18 @@ async fn slack_and_mattermost_get_no_markup_and_no_mention() {
 }
 
 #[tokio::test]
+async fn teams_gets_a_card_of_plain_text_at_its_signed_address() {
+    let (_, request) =
+        hostile_through(json!({"kind": "teams", "url": "MOCK/invoke?sig=a%2Bb"})).await;
+    let attachment = request.json()["attachments"][0].take();
+    assert_eq!(request.path, "/invoke?sig=a%2Bb");
+    assert_eq!(attachment["contentType"], "application/vnd.microsoft.card.adaptive");
+    let run = &attachment["content"]["body"][1]["inlines"][0];
+    assert_eq!(run["type"], "TextRun");
+    assert_contains(text(&run["text"]), "Note: <b>A&B</b> \"*x*\" [y](z)");
+}
+
+#[tokio::test]
 async fn telegram_follows_a_migrated_chat_and_its_retry_after() {
     let api = workspace().await;
     let provider = Receiver::start().await;

@@ -7,12 +7,13 @@ use crate::api::{Channel, Created, Failure, Reply};
 use crate::request::{Id, Notice, PageContext};
 use crate::view::{Badge, Block, Button, Cell, Field, Form, Link, Page, Panel, Table, Tone};
 
-const KINDS: [(&str, &str); 12] = [
+const KINDS: [(&str, &str); 13] = [
     ("smtp", "Mail over SMTP"),
     ("mailgun", "Mailgun"),
     ("twilio", "SMS by Twilio"),
     ("slack", "Slack"),
     ("mattermost", "Mattermost"),
+    ("teams", "Microsoft Teams"),
     ("telegram", "Telegram"),
     ("webhook", "Webhook"),
     ("fcm", "App push by FCM"),
@@ -48,7 +49,7 @@ fn settings(kind: &str, is_new: bool) -> Vec<Field> {
             text("from", "Sender's number"),
             base(),
         ],
-        "slack" | "mattermost" => vec![secret("url", "Incoming webhook's address")],
+        "slack" | "mattermost" | "teams" => vec![secret("url", "Incoming webhook's address")],
         "telegram" => vec![secret("botToken", "Bot's token"), text("chatId", "Chat id"), base()],
         "webhook" => vec![text("url", "Address")],
         "fcm" => {

@@ -10,6 +10,7 @@ mod mailgun;
 mod moengage;
 mod settings;
 mod smtp;
+mod teams;
 mod telegram;
 mod twilio;
 mod web_push;

@@ -10,8 +10,8 @@ use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
 use super::{
-    Medium, Outgoing, Provider, chat, fcm, http, influxdb, mailgun, moengage, smtp, telegram,
-    twilio, web_push, webhook,
+    Medium, Outgoing, Provider, chat, fcm, http, influxdb, mailgun, moengage, smtp, teams,
+    telegram, twilio, web_push, webhook,
 };
 
 pub struct StoredChannel {
@@ -94,6 +94,7 @@ kinds! {
     Moengage(moengage::MoEngage),
     Slack(chat::Slack),
     Mattermost(chat::Mattermost),
+    Teams(teams::Teams),
     Telegram(telegram::Telegram),
     Webhook(webhook::Webhook),
     Influxdb(influxdb::InfluxDb),
