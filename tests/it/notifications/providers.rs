@@ -182,3 +182,22 @@ async fn a_templated_call_escapes_each_value_for_its_place() {
     assert_eq!(request.method, "PUT");
     assert!(request.body.starts_with(b"<m>&lt;b&gt;A&amp;B&lt;/b&gt; &quot;"));
 }
+
+#[tokio::test]
+async fn a_key_in_a_templated_call_s_address_is_hidden_and_kept() {
+    let api = workspace().await;
+    let provider = Receiver::start().await;
+    let settings = json!({"kind": "http", "url": "MOCK/send?sig=signature&id={{ deliveryId }}"});
+    let channel = channel_at(&api, &provider, settings).await;
+    let path = format!("channels/{channel}");
+    let mut shown = api.read(&path).await;
+    assert_eq!(shown["url"], format!("{}/send?sig=…&id={{{{ deliveryId }}}}", provider.url));
+    api.update(&path, &shown).await;
+    provider.answer_by(|request| (400, request.path.clone()));
+    let failed = api.delivery(&test_send(&api, &channel, Value::Null).await, "failed").await;
+    assert_contains(&provider.received()[0].path, "sig=signature&");
+    assert_lacks(text(&failed["lastError"]), "signature");
+
+    shown["url"] = json!(text(&shown["url"]).replace("send", "post"));
+    api.put(&path, &shown).await.expect_problem(422, "again");
+}

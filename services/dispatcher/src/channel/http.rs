@@ -21,7 +21,8 @@ use crate::text::template;
 #[serde(deny_unknown_fields)]
 pub struct HttpGateway {
     /// The URL, which is a template from its path on. It can use
-    /// the fields of a webhook's body, `to`, `deliveryId` and `secret`.
+    /// the fields of a webhook's body, `to`, `deliveryId` and `secret`. The fixed values of its query
+    /// are returned as `…`.
     url: String,
     #[serde(default)]
     method: HttpMethod,
@@ -84,7 +85,33 @@ pub fn encodings(text: &str) -> impl Iterator<Item = String> {
     escaped.into_iter().chain(in_base64)
 }
 
+/// Stands for a value in a URL that is shown.
+const HIDDEN: &str = "…";
+
+/// The URL with each fixed value of its query replaced, since one may be a key.
+fn replace_fixed_values(url: &str, mut replace: impl FnMut(&str) -> &'static str) -> String {
+    let Some((start, query)) = url.split_once('?') else { return url.to_owned() };
+    let pair = |pair: &str| match pair.split_once('=') {
+        Some((name, value)) if !pair.contains(['{', '}']) => format!("{name}={}", replace(value)),
+        _ => pair.to_owned(),
+    };
+    format!("{start}?{}", Vec::from_iter(query.split('&').map(pair)).join("&"))
+}
+
 impl HttpGateway {
+    pub fn shown_url(&self) -> String {
+        replace_fixed_values(&self.url, |_| HIDDEN)
+    }
+
+    pub fn hidden_values(&self) -> Vec<String> {
+        let mut values = Vec::new();
+        replace_fixed_values(&self.url, |value| {
+            values.push(value.to_owned());
+            HIDDEN
+        });
+        values
+    }
+
     fn header_map(&self) -> Option<HeaderMap> {
         let header = |(name, value): (&String, &String)| {
             HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok())
@@ -103,6 +130,12 @@ impl Provider for HttpGateway {
 
     fn check(&self) -> Reply<()> {
         template::check(&self.url).map_err(|cause| Problem::invalid("url", cause))?;
+        if self.hidden_values().iter().any(|value| value == HIDDEN) {
+            return Err(Problem::invalid(
+                "url",
+                format!("it has changed, so give each value that is shown as {HIDDEN} again"),
+            ));
+        }
         let fixed = self.url.split('{').next().unwrap_or_default();
         Endpoint::try_from(fixed.to_owned()).map_err(|cause| Problem::invalid("url", cause))?;
         if fixed != self.url

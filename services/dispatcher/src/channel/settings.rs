@@ -125,6 +125,11 @@ impl Settings {
     ) -> Reply<Self> {
         let (secrets, are_sent) = kind.secrets();
         let old = before.map(Self::fields).unwrap_or_default();
+        if let Some(Self::Http(gateway)) = before
+            && fields.get("url") == Some(&json!(gateway.shown_url()))
+        {
+            fields.insert("url".into(), old["url"].clone());
+        }
         let mut kept = None;
         for name in secrets.iter().copied() {
             let has_value = |value: &&Value| !value.is_null() && **value != json!({});
@@ -157,6 +162,9 @@ impl Settings {
     pub fn without_secrets(&self) -> Map<String, Value> {
         let mut fields = self.fields();
         fields.retain(|name, _| !self.kind().secrets().0.contains(&name.as_str()));
+        if let Self::Http(gateway) = self {
+            fields.insert("url".into(), gateway.shown_url().into());
+        }
         fields
     }
 
@@ -164,7 +172,9 @@ impl Settings {
     pub fn secrets(&self) -> Vec<String> {
         let fields = self.fields();
         let secrets = self.kind().secrets().0.iter().filter_map(|name| fields.get(*name));
-        secrets.flat_map(secret_parts).filter(|secret| secret.len() >= 6).collect()
+        let in_url =
+            if let Self::Http(gateway) = self { gateway.hidden_values() } else { Vec::new() };
+        secrets.flat_map(secret_parts).chain(in_url).filter(|secret| secret.len() >= 6).collect()
     }
 
     /// The key with which a browser subscribes to a Web Push channel.
