@@ -1,9 +1,10 @@
 """An SMTP server on loopback that prints each mail as a line of JSON, until its input ends.
 
 Arguments: the port and, for TLS with a login, starttls or tls, a certificate and its key.
-It refuses gone@… for good, and busy@… for now.
+It refuses gone@… for good, and busy@… for now. A mail to slow@… is taken long before its reply.
 """
 
+import asyncio
 import hashlib
 import json
 import ssl
@@ -42,6 +43,8 @@ class Printer:
             "attachments": attachments,
         }
         print(json.dumps(record), flush=True)
+        if envelope.rcpt_tos[0].startswith("slow@"):
+            await asyncio.sleep(20)
         return "250 OK"
 
 

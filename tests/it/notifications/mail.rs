@@ -36,6 +36,16 @@ async fn smtp_keeps_text_as_text_and_tells_a_refusal_from_a_delay() {
 }
 
 #[tokio::test]
+async fn a_mail_server_that_is_slow_to_reply_gets_one_copy() {
+    let api = workspace().await;
+    let server = MailServer::start(&[]).await;
+    let channel = api.create("channels", &server.channel()).await;
+    let id = test_send(&api, &channel, to("slow@plant.example")).await;
+    assert_eq!(api.delivery(&id, "delivered").await["attempts"], 1);
+    assert_eq!(server.mails_to("slow@plant.example").len(), 1);
+}
+
+#[tokio::test]
 async fn smtp_logs_in_over_tls_only_with_a_server_that_it_trusts() {
     let folder = tempfile::tempdir().unwrap();
     let trusted = create_certificate(folder.path(), "trusted");

@@ -16,6 +16,8 @@ mod twilio;
 mod web_push;
 pub mod webhook;
 
+use std::time::Duration;
+
 use contracts::{Attachment, DeliveryId, Event, PushTarget};
 use errors::Reply;
 use outbound::{Failure, Outbound};
@@ -58,6 +60,8 @@ trait Provider {
     /// Whether requests carry the secrets. If so, a change of destination needs them entered again.
     const SENDS_ITS_SECRETS: bool = true;
     const MEDIUM: Medium;
+    /// The time for one attempt. Standard Webhooks advises 15 to 30 s.
+    const DEADLINE: Duration = Duration::from_secs(15);
 
     fn medium(&self) -> Medium {
         Self::MEDIUM

@@ -1,5 +1,7 @@
 //! A stored channel, and its settings of any kind, with the rules that keep its secrets.
 
+use std::time::Duration;
+
 use contracts::{ChannelId, Member, Timestamp, WorkspaceId};
 use errors::{Problem, Reply};
 use outbound::{Failure, Outbound};
@@ -72,6 +74,10 @@ macro_rules! kinds {
 
             fn check(&self) -> Reply<()> {
                 match self { $(Self::$kind(settings) => settings.check()),* }
+            }
+
+            pub fn deadline(&self) -> Duration {
+                match self { $(Self::$kind(_) => <$settings>::DEADLINE),* }
             }
 
             pub fn medium(&self) -> Medium {

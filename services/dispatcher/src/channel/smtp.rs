@@ -48,6 +48,9 @@ enum Security {
 impl Provider for Smtp {
     const SECRETS: &[&str] = &["password"];
     const MEDIUM: Medium = Medium::Mail;
+    /// RFC 5321 has a client wait this long for the last reply. A mail is often taken by then, and
+    /// an attempt that gives up sooner sends it twice.
+    const DEADLINE: Duration = Duration::from_secs(600);
 
     fn check(&self) -> Reply<()> {
         if Host::parse(&self.host).is_err() && self.host.parse::<std::net::IpAddr>().is_err() {

@@ -11,7 +11,7 @@ use errors::is_outage;
 use notation::Zone;
 use outbound::Failure;
 use platform::{retry_through_outage, trace};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use tracing::Instrument;
 
 use super::outcome::Outcome;
@@ -22,8 +22,8 @@ use crate::store::queue::Claimed;
 use crate::text::{on_one_line, shortened};
 use crate::{Dispatcher, store};
 
-/// The time limit of a provider's call. It is shorter than a lease, and than the grace period of a shutdown.
-const DEADLINE: Duration = Duration::from_secs(10);
+/// How long a provider's call may go on once the process stops, which is within its grace period.
+const DEADLINE_AT_SHUTDOWN: Duration = Duration::from_secs(9);
 const MAX_ERROR_BYTES: usize = 600;
 
 fn not_sent(status: Status, cause: &str) -> Outcome {
@@ -145,14 +145,21 @@ impl Dispatcher {
             return Ok(Outcome::NotSent(Status::Held, limit));
         }
 
-        // The lookups above may have outlasted the lease, and the call must fit into it.
+        // The lookups above may have outlasted the lease. The job queue renews it during the call.
         if !claimed.lease.renew(self.pool()).await? {
             return Ok(Outcome::TakenOver);
         }
-        let sent = timeout(DEADLINE, provider.send(&self.outbound, &message)).await;
-        let sent = sent.unwrap_or_else(|_| {
-            Err(Failure::transient(format!("no answer within {} s", DEADLINE.as_secs())))
-        });
+        let deadline = provider.deadline();
+        let stopped = async {
+            self.runtime.stopping.cancelled().await;
+            sleep(DEADLINE_AT_SHUTDOWN).await;
+        };
+        let sent = tokio::select! {
+            sent = timeout(deadline, provider.send(&self.outbound, &message)) => {
+                sent.unwrap_or_else(|_| Err(Failure::transient(format!("no answer within {} s", deadline.as_secs()))))
+            }
+            () = stopped => Err(Failure::transient("no answer before the process stopped")),
+        };
         // A provider may quote the request in its answer.
         let sent = sent.map_err(|mut failure| {
             for private in provider.secrets().iter().chain(&message.private) {
