@@ -16,10 +16,13 @@ fn seconds_between(earlier: &Value, later: &Value) -> f64 {
 }
 
 #[tokio::test]
-async fn a_delivery_is_tried_seven_times_within_a_day_and_then_only_a_replay_moves_it() {
+async fn a_message_to_people_is_tried_seven_times_within_a_day_and_then_only_a_replay_moves_it() {
     let api = workspace().await;
     let servers = shared_servers().await;
-    let (receiver, channel) = api.webhook(&[]).await;
+    let receiver = harness::Receiver::start().await;
+    let channel = api
+        .create("channels", &json!({"name": "Chat", "kind": "slack", "url": receiver.url}))
+        .await;
     receiver.answer(503);
     let id = test_send(&api, &channel, Value::Null).await;
     let old = test_send(&api, &channel, Value::Null).await;
@@ -59,6 +62,22 @@ async fn a_delivery_is_tried_seven_times_within_a_day_and_then_only_a_replay_mov
         1
     );
     assert_eq!(api.delivery(&old, "delivered").await["attempts"], 5);
+}
+
+#[tokio::test]
+async fn a_webhook_is_still_tried_after_two_days() {
+    let api = workspace().await;
+    let (receiver, channel) = api.webhook(&[]).await;
+    receiver.answer(503);
+    let id = test_send(&api, &channel, Value::Null).await;
+    api.delivery(&id, "waiting").await;
+    receiver.answer(204);
+    let age = format!(
+        "UPDATE dispatcher.deliveries SET due_at = now(), created_at = created_at - interval '2 days' WHERE id = '{}'",
+        text(&id)
+    );
+    shared_servers().await.sql(&age).await;
+    api.delivery(&id, "delivered").await;
 }
 
 #[tokio::test]

@@ -63,17 +63,19 @@ pub async fn run(dispatcher: &Dispatcher, claimed: &Claimed<'_>) -> anyhow::Resu
 impl Dispatcher {
     async fn try_to_send(&self, claimed: &Claimed<'_>) -> anyhow::Result<Outcome> {
         let Claimed { event, payload, .. } = claimed;
-        if claimed.status == Status::Waiting && retry::is_too_old(claimed.created_at, self.now()) {
-            return Ok(not_sent(Status::Failed, "it has waited for a day"));
+        let channel = store::channels::by_id(self.pool(), claimed.channel).await?;
+        let channel = channel.context("the channel was deleted")?;
+        let medium = channel.medium;
+        if claimed.status == Status::Waiting
+            && retry::is_too_old(medium, claimed.created_at, self.now())
+        {
+            return Ok(not_sent(Status::Failed, "it has waited too long"));
         }
         if let Some(workspace) = event.owner_id
             && is_closed(&self.workspaces, workspace)?
         {
             return Ok(not_sent(Status::Held, "the workspace is suspended or deleted"));
         }
-        let channel = store::channels::by_id(self.pool(), claimed.channel).await?;
-        let channel = channel.context("the channel was deleted")?;
-        let medium = channel.medium;
         if !channel.enabled {
             return Ok(not_sent(Status::Held, "the channel is disabled"));
         }

@@ -49,7 +49,7 @@ impl Dispatcher {
                             store::channels::pause_until(&mut transaction, claimed.channel, until)
                                 .await?;
                         }
-                        retry::next(attempts, claimed.created_at, now, retry_after_seconds)
+                        retry::next(*medium, attempts, claimed.created_at, now, retry_after_seconds)
                     }
                     (FailureKind::Gone, Some(device)) => {
                         self.accounts.expire_push_device(device).await?;

@@ -5,38 +5,42 @@ use std::time::Duration;
 use contracts::Timestamp;
 use platform::RetryPolicy;
 
-use crate::model::Status;
+use crate::model::{Medium, Status};
 
-/// After the quick retries a delivery is `waiting`, and is tried three more times, this far apart.
+/// After the quick retries a delivery is `waiting`, and is tried again after these pauses.
+const MINUTES_FOR_PEOPLE: &[u64] = &[30, 30, 30];
+/// A program still wants an event after a weekend's outage, as Standard Webhooks has it.
+const MINUTES_FOR_PROGRAMS: &[u64] = &[30, 30, 30, 120, 300, 600, 840, 1200, 1440];
 const SLOW_RETRY: Duration = Duration::from_secs(30 * 60);
-const RETRIES: RetryPolicy = RetryPolicy {
-    later_seconds: SLOW_RETRY.as_secs() as f64,
-    max_retries: 6,
-    ..RetryPolicy::QUICK
-};
+const QUICK_RETRIES: u32 = 3;
 pub const MAX_WAIT_SECONDS: i64 = 86_400;
 
-pub fn is_too_old(created_at: Timestamp, at: Timestamp) -> bool {
-    at >= created_at.plus_seconds(MAX_WAIT_SECONDS)
+pub fn is_too_old(medium: Medium, created_at: Timestamp, at: Timestamp) -> bool {
+    let days = if medium == Medium::Machine { 4 } else { 1 };
+    at >= created_at.plus_seconds(days * MAX_WAIT_SECONDS)
 }
 
 /// The status and due time of a delivery whose `attempts`-th attempt has failed for a transient cause.
 pub fn next(
+    medium: Medium,
     attempts: i32,
     created_at: Timestamp,
     now: Timestamp,
     retry_after_seconds: Option<i64>,
 ) -> (Status, Option<Timestamp>) {
     let failures = attempts.unsigned_abs();
+    let minutes = if medium == Medium::Machine { MINUTES_FOR_PROGRAMS } else { MINUTES_FOR_PEOPLE };
+    let planned = match failures.checked_sub(QUICK_RETRIES + 1) {
+        None => Some(RetryPolicy::QUICK.wait_after(failures)),
+        Some(slow) => minutes.get(slow as usize).map(|minutes| Duration::from_secs(60 * minutes)),
+    };
     let asked = retry_after_seconds.unwrap_or(0).clamp(0, MAX_WAIT_SECONDS);
-    let wait = RETRIES.wait_after(failures).max(Duration::from_secs(asked as u64));
-    let due_at = now.plus(wait);
-    if wait < SLOW_RETRY {
-        (Status::Pending, Some(due_at))
-    } else if RETRIES.gives_up_after(failures) || is_too_old(created_at, due_at) {
-        (Status::Failed, None)
-    } else {
-        (Status::Waiting, Some(due_at))
+    match planned.map(|wait| wait.max(Duration::from_secs(asked as u64))) {
+        Some(wait) if wait < SLOW_RETRY => (Status::Pending, Some(now.plus(wait))),
+        Some(wait) if !is_too_old(medium, created_at, now.plus(wait)) => {
+            (Status::Waiting, Some(now.plus(wait)))
+        }
+        _ => (Status::Failed, None),
     }
 }
 
@@ -47,7 +51,8 @@ mod tests {
 
     fn after(attempts: i32, age: i64, retry_after: Option<i64>) -> (Status, Option<f64>) {
         let now = Timestamp::YEAR_2000;
-        let (status, due_at) = next(attempts, now.minus_seconds(age), now, retry_after);
+        let (status, due_at) =
+            next(Medium::Chat, attempts, now.minus_seconds(age), now, retry_after);
         (status, due_at.map(|due_at| due_at.seconds_since(now)))
     }
 
@@ -60,6 +65,16 @@ mod tests {
             steps,
             [quick(2.0), quick(5.0), quick(10.0), slow, slow, slow, (Failed, None), (Failed, None)]
         );
+    }
+
+    #[test]
+    fn a_program_is_tried_thirteen_times_over_three_days() {
+        let start = Timestamp::YEAR_2000;
+        let retry = |(attempts, now): &(i32, Timestamp)| {
+            Some((attempts + 1, next(Medium::Machine, *attempts, start, *now, None).1?))
+        };
+        let (attempts, last_at) = std::iter::successors(Some((1, start)), retry).last().unwrap();
+        assert_eq!((attempts, last_at.hours_since(start).round()), (13, 77.0));
     }
 
     #[test]
