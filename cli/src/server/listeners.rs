@@ -14,11 +14,10 @@ use platform::Runtime;
 use platform::http::{Peer, serve};
 use rustls::ServerConfig;
 use rustls::crypto::CryptoProvider;
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio::net::TcpListener;
 use tokio_rustls::TlsAcceptor;
 
+use super::certificate::Certificate;
 use crate::installation::settings::{Setting, Settings};
 
 /// How often metrics are compacted. Until then, each timing is held in memory.
@@ -29,21 +28,17 @@ fn listener_at(setting: &Setting<SocketAddr>) -> anyhow::Result<Option<TcpListen
 }
 
 pub fn tls_acceptor(settings: &Settings) -> anyhow::Result<TlsAcceptor> {
-    let Settings { tls_certificate, tls_key, public_url, .. } = settings;
+    let public_url = &settings.public_url;
     ensure!(
         public_url.required()?.is_https(),
         "with TLS, set {} to the https address",
         public_url.name
     );
-    let chain = CertificateDer::pem_file_iter(tls_certificate.required()?)
-        .and_then(Iterator::collect)
-        .context(tls_certificate.name)?;
-    let key = PrivateKeyDer::from_pem_file(tls_key.required()?).context(tls_key.name)?;
+    let certificate = Arc::new(Certificate::new(settings)?);
     let provider = CryptoProvider::get_default().context("TLS is not set up")?.clone();
     let builder =
         ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
-    let config = builder.with_no_client_auth().with_single_cert(chain, key);
-    Ok(Arc::new(config.context(tls_certificate.name)?).into())
+    Ok(Arc::new(builder.with_no_client_auth().with_cert_resolver(certificate)).into())
 }
 
 /// Opens the port for MQTT, if it is set. It takes only TLS if there is a certificate.

@@ -1,5 +1,6 @@
 //! A server process: its roles, its ports and its log.
 
+mod certificate;
 pub mod listeners;
 pub mod observability;
 pub mod roles;

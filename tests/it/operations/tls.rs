@@ -85,3 +85,32 @@ async fn every_server_is_reached_over_tls_if_it_is_trusted_and_the_gateway_speak
         .await
         .expect_success();
 }
+
+#[tokio::test]
+async fn a_renewed_certificate_is_served_without_a_restart() {
+    let folder = tempfile::tempdir().unwrap();
+    let [(certificate, key), renewed] =
+        ["old", "new"].map(|name| create_certificate(folder.path(), name));
+    let (mut cluster, port) = (Cluster::new().await, free_port());
+    cluster.variables = vec![
+        ("HEATBALANCE_TLS_LISTEN", format!("127.0.0.1:{port}")),
+        ("HEATBALANCE_TLS_CERTIFICATE", certificate.clone()),
+        ("HEATBALANCE_TLS_KEY", key.clone()),
+    ];
+    let node = cluster.serve(&["gateway"]).await;
+    let [old, new] = [&certificate, &renewed.0].map(|path| fs::read(path).unwrap());
+    let is_served = async |pem: &[u8]| {
+        let root = reqwest::Certificate::from_pem(pem).unwrap();
+        let client = reqwest::Client::builder().no_proxy().tls_certs_only([root]).build().unwrap();
+        client.get(format!("https://localhost:{port}/healthz")).send().await.is_ok()
+    };
+
+    fs::copy(&renewed.0, certificate).unwrap();
+    until("it finds that the key does not fit", async || {
+        assert!(is_served(&old).await);
+        node.process.output().contains("stays in use")
+    })
+    .await;
+    fs::copy(&renewed.1, key).unwrap();
+    until("the new one is served", async || is_served(&new).await).await;
+}
