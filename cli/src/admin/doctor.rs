@@ -1,6 +1,7 @@
 //! `heatbalance doctor`: checks an installation, and says how to mend what is wrong.
 
 use std::cmp::Ordering;
+use std::net::IpAddr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::Duration;
@@ -11,6 +12,7 @@ use contracts::{Lane, Timestamp};
 use platform::secrets::Keys;
 use platform::{Runtime, database};
 use sender::archive::Archive;
+use sqlx::postgres::{PgConnectOptions, PgSslMode};
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
 use crate::installation;
@@ -123,7 +125,22 @@ async fn postgresql(runtime: &Runtime) -> Finding {
         "only {free} connections are left; raise max_connections to {} for each process",
         database::max_connections(runtime.partitions)
     );
-    Ok(format!("version {version}, with durable settings"))
+    let warning = if is_unverified(&runtime.database.connect_options()) {
+        "\n       Warning: whoever is on the network can read or alter the connection; add ?sslmode=verify-full to its URL"
+    } else {
+        ""
+    };
+    Ok(format!("version {version}, with durable settings{warning}"))
+}
+
+/// Whether the server is on another machine, and its certificate is not checked.
+fn is_unverified(options: &PgConnectOptions) -> bool {
+    let host = options.get_host().trim_matches(['[', ']']);
+    let is_local = options.get_socket().is_some()
+        || host.starts_with('/')
+        || host == "localhost"
+        || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
+    !is_local && !matches!(options.get_ssl_mode(), PgSslMode::VerifyCa | PgSslMode::VerifyFull)
 }
 
 async fn schemas(runtime: &Runtime) -> Finding {
@@ -210,7 +227,20 @@ async fn queues(bus: &Bus) -> Finding {
 }
 
 async fn redis(settings: &Settings) -> Finding {
-    let advice = "datasets are read more slowly; start it, or correct HEATBALANCE_REDIS_URL";
+    let advice = "datasets are read more slowly; start it, not as a cluster, or correct HEATBALANCE_REDIS_URL";
     datasets::check_cache(settings.redis_url.required()?).await.context(advice)?;
     Ok("it answers".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_database_on_another_machine_needs_a_checked_certificate() {
+        let hosts =
+            ["127.0.0.1/a", "[::1]/a", "db/a?sslmode=verify-full", "db/a", "db/a?sslmode=require"];
+        let found = hosts.map(|host| is_unverified(&format!("postgres://{host}").parse().unwrap()));
+        assert_eq!(found, [false, false, false, true, true]);
+    }
 }

@@ -90,10 +90,15 @@ fn client(url: &str) -> anyhow::Result<Client> {
     Ok(Client::open(server.set_tcp_settings(TcpSettings::default().set_nodelay(true)))?)
 }
 
-/// Checks that Redis answers and runs scripts.
+/// Checks that Redis answers, and runs a script on two keys. A cluster refuses that.
 pub async fn check_cache(url: &str) -> anyhow::Result<()> {
     let mut connection = client(url)?.get_multiplexed_async_connection().await?;
-    Ok(cmd("EVAL").arg("return 1").arg(0).exec_async(&mut connection).await?)
+    Ok(cmd("EVAL")
+        .arg("return 1")
+        .arg(2)
+        .arg(&["dataset:0", "dataset-tombstone:0"])
+        .exec_async(&mut connection)
+        .await?)
 }
 
 /// Removes all datasets from Redis. After a restore it may hold versions that the database never had.

@@ -1,8 +1,9 @@
 //! Tests of `heatbalance doctor`.
 
 use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
 
-use harness::{Cluster, Outcome, Signal, Up, free_port};
+use harness::{Cluster, Outcome, Process, Signal, Up, free_port};
 
 use super::park_a_message;
 
@@ -49,4 +50,20 @@ async fn doctor_finds_what_external_servers_lack() {
         outcome.expect_failure(&format!("correct {name}"));
         assert!(!outcome.output.contains("swordfish"), "{}", outcome.output);
     }
+}
+
+#[tokio::test]
+async fn doctor_finds_that_redis_is_a_cluster() {
+    let (folder, port) = (tempfile::tempdir().unwrap(), free_port().to_string());
+    let mut redis = Command::new("redis-server");
+    redis.current_dir(folder.path()).args(["--bind", "127.0.0.1", "--port", &port]);
+    redis.args(["--cluster-enabled", "yes", "--cluster-port", &free_port().to_string()]);
+    let mut redis = Process::spawn(&mut redis);
+    redis.wait_for_output("Ready to accept").await;
+    let mut cluster = Cluster::new().await;
+    cluster.servers.redis_url = format!("redis://127.0.0.1:{port}");
+    cluster.servers.redis::<()>(&["CLUSTER", "ADDSLOTSRANGE", "0", "16383"]).await;
+    redis.wait_for_output("Cluster state changed: ok").await;
+    cluster.variables = vec![("HEATBALANCE_REDIS_URL", cluster.servers.redis_url.clone())];
+    Outcome::of(cluster.command().arg("doctor")).await.expect_failure("not as a cluster");
 }
