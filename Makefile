@@ -22,7 +22,7 @@ unit:
 	cargo test --locked --workspace --lib --bins --test physics --test formats --test bindings
 
 test: servers .venv
-	scripts/install influx influxd mosquitto mosquitto_pub openssl chromium chromedriver pdftotext
+	scripts/install influx influxd mosquitto mosquitto_pub openssl chromium chromedriver pdftotext pgbouncer
 	cargo test --locked --workspace -- $(TEST_OPTIONS)
 
 lint: .venv console/node_modules

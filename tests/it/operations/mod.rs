@@ -8,6 +8,7 @@ mod installed;
 mod logs;
 mod overload;
 mod partitions;
+mod pooler;
 mod tls;
 mod upgrade;
 

@@ -49,7 +49,8 @@ pub fn pool(url: &str, partitions: u32) -> anyhow::Result<PgPool> {
             connection.shrink_buffers();
             Box::pin(async { Ok(true) })
         })
-        .connect_lazy_with(options.application_name("heatbalance")))
+        // PgBouncer refuses the float digits that sqlx asks for, and numbers travel in binary anyway.
+        .connect_lazy_with(options.application_name("heatbalance").extra_float_digits(None)))
 }
 
 /// Applies the migrations. Several processes may do so at once: the migrator holds a lock.
