@@ -30,6 +30,7 @@ fn secrets(servers: &Servers) -> Vec<(&'static str, String)> {
         ("HEATBALANCE_SECRET_KEY", SECRET_KEY.into()),
         ("HEATBALANCE_ADMIN_TOKEN", ADMIN_TOKEN.into()),
         ("HEATBALANCE_EGRESS_ALLOW", "127.0.0.1/32".into()),
+        ("HEATBALANCE_PARTITIONS", "2".into()),
     ]
 }
 
@@ -50,6 +51,7 @@ async fn no_secret_has_a_default_and_only_the_gateway_is_published() {
         assert_eq!(service["healthcheck"].is_null(), name == "tools");
     }
     assert!(file["services"]["gateway"]["environment"]["HEATBALANCE_DATABASE_URL"].is_null());
+    assert_eq!(file["services"]["runs"]["environment"]["HEATBALANCE_PARTITIONS"], "2");
 }
 
 #[tokio::test]
