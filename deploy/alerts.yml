@@ -10,6 +10,23 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} is down, or cannot do its work"
 
+      # A target that has left discovery has no series, so no other rule sees it.
+      - alert: HeatBalanceRoleMissing
+        expr: >-
+          absent(heatbalance_role{role="gateway"}) or
+          absent(heatbalance_role{role="accounts"}) or
+          absent(heatbalance_role{role="datasets"}) or
+          absent(heatbalance_role{role="ingest"}) or
+          absent(heatbalance_role{role="calculator"}) or
+          absent(heatbalance_role{role="runs"}) or
+          absent(heatbalance_role{role="alerts"}) or
+          absent(heatbalance_role{role="sender"}) or
+          absent(heatbalance_role{role="dispatcher"})
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "No process that is scraped runs {{ $labels.role }}"
+
       - alert: HeatBalanceRefusesRequests
         expr: sum(rate(heatbalance_http_requests_total{status=~"5.."}[5m])) / sum(rate(heatbalance_http_requests_total[5m])) > 0.05
         for: 5m

@@ -40,6 +40,12 @@ pub enum Role {
     Dispatcher,
 }
 
+impl Role {
+    pub fn name(self) -> &'static str {
+        SERVICES.iter().find(|(role, ..)| *role == self).map_or("gateway", |(_, name, ..)| name)
+    }
+}
+
 type Document = fn() -> OpenApi;
 
 /// The roles behind the gateway.
@@ -173,6 +179,9 @@ pub async fn run(
         known_devices: None,
         recorder: observability::recorder()?,
     };
+    for role in roles {
+        metrics::gauge!("heatbalance_role", "role" => role.name()).set(1);
+    }
     for (role, name, _, openapi) in &services {
         let router = starter.start(*role)?;
         starter.peer(name)?.attach(&runtime, router, &openapi())?;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use harness::{ALL_ROLES, Answer, Api, Cluster, Process, free_port, text, until};
+use harness::{ALL_ROLES, Answer, Api, Cluster, Process, Signal, free_port, text, until};
 use reqwest::Method;
 use serde_json::json;
 
@@ -27,7 +27,7 @@ async fn every_rule_and_every_panel_finds_its_metrics() {
     let port = free_port();
     let folder = tempfile::tempdir().unwrap();
     cluster.variables.push(("HEATBALANCE_METRICS_LISTEN", format!("127.0.0.1:{port}")));
-    let node = cluster.serve(ALL_ROLES).await;
+    let mut node = cluster.serve(ALL_ROLES).await;
     let configuration = json!({
         "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
         "rule_files": [format!("{REPOSITORY}/deploy/alerts.yml")],
@@ -76,4 +76,6 @@ async fn every_rule_and_every_panel_finds_its_metrics() {
 
     node.broker.cut();
     has_data(&prometheus, r#"ALERTS{alertname="HeatBalanceNotReady"}"#).await;
+    node.process.stop(Signal::KILL).await;
+    has_data(&prometheus, r#"ALERTS{alertname="HeatBalanceRoleMissing", role="ingest"}"#).await;
 }
