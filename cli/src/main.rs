@@ -235,17 +235,23 @@ fn main() -> ExitCode {
             print_result(&String::from_utf8_lossy(&script))
         }
         Command::Archive(task) => archive::run(task),
-        Command::Adapter { dir, listen } => run_server(listen, async |listener, stopping| {
-            adapter::run(&dir, listener, stopping).await
-        }),
+        Command::Adapter { dir, listen } => {
+            run_server(listen, &["adapter"], async |listener, stopping| {
+                adapter::run(&dir, listener, stopping).await
+            })
+        }
         Command::Up { data_dir, listen, mqtt, demo } => {
-            run_server(listen, async |listener, stopping| {
+            run_server(listen, &[], async |listener, stopping| {
                 up::run(&data_dir, mqtt.settings()?, demo, listener, stopping).await
             })
         }
-        Command::Serve { roles, listen, mqtt } => run_server(listen, async |listener, stopping| {
-            roles::run(&roles, mqtt.settings()?, listener, stopping, async || Ok(())).await
-        }),
+        Command::Serve { roles, listen, mqtt } => run_server(
+            listen,
+            &Vec::from_iter(roles.iter().map(|role| role.name())),
+            async |listener, stopping| {
+                roles::run(&roles, mqtt.settings()?, listener, stopping, async || Ok(())).await
+            },
+        ),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     eprintln!("heatbalance: {error:#}");
@@ -260,11 +266,13 @@ fn run_task(task: impl Future<Output = anyhow::Result<String>>) -> anyhow::Resul
     outcome.and_then(|text| print_result(&text))
 }
 
+/// `names` follow `heatbalance` in the name that its traces have.
 fn run_server(
     address: SocketAddr,
+    names: &[&str],
     server: impl AsyncFnOnce(TcpListener, CancellationToken) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
-    let traces = observability::start()?;
+    let traces = observability::start([&["heatbalance"], names].concat().join("-"))?;
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(async {
         let stopping = CancellationToken::new();

@@ -40,8 +40,9 @@ impl RouteProxy {
     pub async fn handle(&self, request: Request) -> Response {
         let began = Instant::now();
         let parent = trace::parent(request.headers());
-        let span = trace::begin(format_args!("{} {}", request.method(), self.route), parent);
-        let response = self.forward(request).instrument(span).await.into_response();
+        let span = trace::begin(request.method(), &self.route, parent);
+        let response = self.forward(request).instrument(span.clone()).await.into_response();
+        trace::record_status(&span, response.status());
         self.record(response.status(), began.elapsed());
         response
     }

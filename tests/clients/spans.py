@@ -14,10 +14,17 @@ with open(sys.argv[1], "rb") as record:
         if len(body) < length:
             break
         for resource in ExportTraceServiceRequest.FromString(body).resource_spans:
+            process = {pair.key: pair.value.string_value for pair in resource.resource.attributes}
             for scope in resource.scope_spans:
                 spans += [
                     {
                         "name": span.name,
+                        "service": process["service.name"],
+                        "kind": span.SpanKind.Name(span.kind),
+                        "attributes": {
+                            pair.key: pair.value.string_value or pair.value.int_value
+                            for pair in span.attributes
+                        },
                         "trace": span.trace_id.hex(),
                         "id": span.span_id.hex(),
                         "parent": span.parent_span_id.hex(),

@@ -18,7 +18,7 @@ const DEFAULT_LOG: &str = "info,lapin=off,sqlx=error,opentelemetry=warn";
 const BUCKET_SECONDS: [f64; 9] = [0.001, 0.005, 0.025, 0.1, 0.25, 1.0, 2.5, 5.0, 30.0];
 
 /// Starts logging and tracing. Shut the returned provider down at exit, to send its last spans.
-pub fn start() -> anyhow::Result<Option<SdkTracerProvider>> {
+pub fn start(service: String) -> anyhow::Result<Option<SdkTracerProvider>> {
     let filter = env_var("HEATBALANCE_LOG")
         .map_or(DEFAULT_LOG.to_owned(), |own| format!("{DEFAULT_LOG},{own}"));
     let filter = filter
@@ -31,7 +31,7 @@ pub fn start() -> anyhow::Result<Option<SdkTracerProvider>> {
         Some("json") => lines.json().flatten_event(true).boxed(),
         Some(_) => bail!("HEATBALANCE_LOG_FORMAT: give text or json"),
     };
-    let provider = exporter()?;
+    let provider = exporter(service)?;
     let spans = provider.as_ref().map(|provider| {
         trace::turn_on();
         let layer = tracing_opentelemetry::layer()
@@ -45,14 +45,14 @@ pub fn start() -> anyhow::Result<Option<SdkTracerProvider>> {
 }
 
 /// The exporter of traces, if one is set. It reads OpenTelemetry's own variables.
-fn exporter() -> anyhow::Result<Option<SdkTracerProvider>> {
+fn exporter(service: String) -> anyhow::Result<Option<SdkTracerProvider>> {
     let endpoints = ["OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"];
     if endpoints.into_iter().all(|name| env_var(name).is_none()) {
         return Ok(None);
     }
     let exporter =
         SpanExporter::builder().with_http().build().context("OTEL_EXPORTER_OTLP_ENDPOINT")?;
-    let name = env_var("OTEL_SERVICE_NAME").unwrap_or("heatbalance".into());
+    let name = env_var("OTEL_SERVICE_NAME").unwrap_or(service);
     let resource = Resource::builder().with_service_name(name).build();
     let provider = SdkTracerProvider::builder().with_batch_exporter(exporter);
     Ok(Some(provider.with_resource(resource).build()))

@@ -10,7 +10,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::alerts::exhaust;
-use crate::{REPOSITORY, in_venv, output_of};
+use crate::{REPOSITORY, assert_includes, in_venv, output_of};
 
 fn trace_id(number: i64) -> String {
     format!("{number:032x}")
@@ -97,6 +97,10 @@ async fn one_trace_leads_from_a_post_to_its_notification_and_a_batch_links_to_it
     });
     assert_eq!(span_chain.await, expected_chain);
     collector.wait_for_output("/api/v1/telemetry").await;
+    let request = spans(&relays).into_iter().find(|span| span["parent"] == "00000000000000ff");
+    let attributes = json!({"http.request.method": "POST", "http.route": "/api/v1/telemetry", "http.response.status_code": 202});
+    let expected = json!({"service": "heatbalance-gateway-calculator-sender-dispatcher", "kind": "SPAN_KIND_SERVER", "attributes": attributes});
+    assert_includes(&request.unwrap(), &expected, "");
 
     // While the calculator waits with one, the next ones gather into a batch.
     let lock = TableLock::take(&cluster.servers, "calculator.groups").await;

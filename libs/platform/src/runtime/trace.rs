@@ -6,10 +6,10 @@ use std::fmt::Arguments;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, Method, StatusCode};
 use opentelemetry::Context;
 use opentelemetry::propagation::TextMapPropagator;
-use opentelemetry::trace::TraceContextExt;
+use opentelemetry::trace::{Status, TraceContextExt};
 use opentelemetry_sdk::propagation::TraceContextPropagator;
 use tracing::Span;
 use tracing_opentelemetry::OpenTelemetrySpanExt;
@@ -45,16 +45,35 @@ fn recorded(traceparent: &str) -> Option<Context> {
     is_sampled.then_some(context)
 }
 
-/// A span for a request. It begins a trace, unless the client has begun one.
-pub fn begin(name: Arguments, traceparent: Option<&str>) -> Span {
+/// A span for a request, with what OpenTelemetry's conventions for HTTP ask for. It begins a trace,
+/// unless the client has begun one.
+pub fn begin(method: &Method, route: &str, traceparent: Option<&str>) -> Span {
     if !IS_ON.load(Relaxed) {
         return Span::none();
     }
-    let span = tracing::info_span!(target: TARGET, "work", otel.name = name);
+    let span = tracing::info_span!(
+        target: TARGET,
+        "request",
+        otel.name = format_args!("{method} {route}"),
+        otel.kind = "server",
+        http.request.method = method.as_str(),
+        http.route = route,
+    );
     if let Some(parent) = traceparent.and_then(recorded) {
         span.set_parent(parent).ok();
     }
     span
+}
+
+/// Records a request's answer. A 4xx is the client's fault, and no error of the span.
+pub fn record_status(span: &Span, status: StatusCode) {
+    if !span.is_none() {
+        span.set_attribute("http.response.status_code", i64::from(status.as_u16()));
+        if status.is_server_error() {
+            span.set_attribute("error.type", status.as_str().to_owned());
+            span.set_status(Status::error(""));
+        }
+    }
 }
 
 /// A span for work on several messages. It continues the first one's trace, and links the others.
@@ -64,7 +83,7 @@ pub fn follow(name: Arguments, sources: impl IntoIterator<Item = impl AsRef<str>
     }
     let mut sources = sources.into_iter().filter_map(|source| recorded(source.as_ref()));
     let Some(first) = sources.next() else { return Span::none() };
-    let span = begin(name, None);
+    let span = tracing::info_span!(target: TARGET, "work", otel.name = name);
     span.set_parent(first).ok();
     sources.take(MAX_LINKS).for_each(|other| span.add_link(other.span().span_context().clone()));
     span
