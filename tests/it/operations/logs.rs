@@ -1,6 +1,6 @@
-//! Checks that the log is JSON and holds no secret.
+//! Checks that the log is JSON and holds no secret, and that the private servers' logs stay small.
 
-use harness::{ALL_ROLES, Cluster, PASSWORD, Receiver, SECRET_KEY, Signal};
+use harness::{ALL_ROLES, Cluster, PASSWORD, Receiver, SECRET_KEY, Signal, Up, until};
 use serde_json::{Value, json};
 
 use crate::notifications::{emit, register};
@@ -65,4 +65,16 @@ async fn the_log_is_json_and_holds_no_secret_or_personal_detail_even_when_things
     for secret in secrets.into_iter().chain(passwords.iter().map(String::as_str)) {
         assert_eq!(log.lines().find(|line| line.contains(secret)), None);
     }
+}
+
+#[tokio::test]
+async fn a_private_server_s_log_is_emptied_when_it_is_large_and_then_goes_on() {
+    let up = Up::start(&[]).await;
+    let log = up.dir().join("logs/postgres.log");
+    std::fs::File::options().append(true).open(&log).unwrap().set_len(11 << 20).unwrap();
+    until("it is emptied", async || log.metadata().unwrap().len() < 1 << 20).await;
+    assert!(log.with_extension("log.1").metadata().unwrap().len() >= 11 << 20);
+    up.servers().sql("DO $$ BEGIN RAISE LOG 'a later line'; END $$").await;
+    let later = std::fs::read_to_string(&log).unwrap();
+    assert!(later.contains("a later line") && later.len() < 1 << 20);
 }

@@ -23,6 +23,9 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(8);
 /// Starting fails if a server exits this often before it listens.
 const MAX_FAILED_STARTS: u32 = 5;
 const LOG_LINES_SHOWN: usize = 10;
+/// The logs share the disk of the data.
+const MAX_LOG_BYTES: u64 = 10 << 20;
+const LOG_CHECK_PAUSE: Duration = Duration::from_secs(5);
 
 pub struct Supervisor {
     name: &'static str,
@@ -45,6 +48,7 @@ impl Supervisor {
         let child = server.spawn(&pid_file)?;
         let stopping = CancellationToken::new();
         let keeps_exiting = CancellationToken::new();
+        tokio::spawn(stopping.clone().run_until_cancelled_owned(limit_size(log.clone())));
         let task =
             tokio::spawn(server.run(child, pid_file, stopping.clone(), keeps_exiting.clone()));
         Ok(Self { name, port, log, stopping, keeps_exiting, task })
@@ -61,6 +65,18 @@ impl Supervisor {
             sleep(Duration::from_millis(100)).await;
         }
         Ok(())
+    }
+}
+
+/// Moves a large log's lines to a second file. It is copied and emptied, since the server keeps it open.
+async fn limit_size(log: PathBuf) {
+    loop {
+        if log.metadata().is_ok_and(|about| about.len() > MAX_LOG_BYTES) {
+            // On a full disk the copy fails, and emptying matters all the more.
+            fs::copy(&log, log.with_extension("log.1")).ok();
+            fs::write(&log, "").ok();
+        }
+        sleep(LOG_CHECK_PAUSE).await;
     }
 }
 
