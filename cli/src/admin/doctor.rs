@@ -15,6 +15,7 @@ use sender::archive::Archive;
 use sqlx::postgres::{PgConnectOptions, PgSslMode};
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
+use super::backup::postgres_tools::Tool;
 use crate::installation;
 use crate::installation::data_dir;
 use crate::installation::settings::Settings;
@@ -66,6 +67,7 @@ pub async fn run(dir: &Path) -> anyhow::Result<String> {
         checks.check("Clock", clock(&runtime)).await;
         checks.check("Progress", progress(&runtime)).await;
         checks.check("Archive", archive(&runtime, &settings)).await;
+        checks.check("Backups", backup_tools(&runtime)).await;
     }
     checks.check("RabbitMQ", queues(&bus)).await;
     checks.check("Redis", redis(&settings)).await;
@@ -205,6 +207,12 @@ async fn archive(runtime: &Runtime, settings: &Settings) -> Finding {
         faults[0]
     );
     Ok("it is whole".into())
+}
+
+async fn backup_tools(runtime: &Runtime) -> Finding {
+    let dump = Tool::for_dump(&runtime.database).await?;
+    Tool::for_restore(&runtime.database, Some(dump.version)).await?;
+    Ok("pg_dump and pg_restore fit the server".into())
 }
 
 async fn queues(bus: &Bus) -> Finding {

@@ -195,6 +195,10 @@ async fn a_damaged_or_unfinished_backup_is_refused_before_anything_is_made() {
     };
 
     restore(folder.path()).await.expect_failure("is not empty");
+    let mut manifest = read_json(backup.join("backup.json"));
+    manifest["postgresql"] = json!(99);
+    fs::write(backup.join("backup.json"), manifest.to_string()).unwrap();
+    restore(&folder.path().join("too old")).await.expect_failure("is of PostgreSQL 99");
     fs::write(backup.join("database.dump"), "PGDMP").unwrap();
     restore(&data).await.expect_failure("database.dump is damaged");
     fs::remove_file(backup.join("backup.json")).unwrap();

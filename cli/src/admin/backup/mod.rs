@@ -1,5 +1,6 @@
 //! The format of a backup: a folder, which is complete once it has its `backup.json`.
 
+pub mod postgres_tools;
 mod queues;
 pub mod restore;
 pub mod take;
@@ -15,11 +16,9 @@ use percent_encoding::percent_decode_str;
 use reqwest::Url;
 use sender::archive::Link;
 use serde::{Deserialize, Serialize};
-use sqlx::PgPool;
 use tokio::process::Command;
 
 use crate::checksum::sha256;
-use crate::installation::private_servers::postgres_program;
 
 const FORMAT: u32 = 1;
 const MANIFEST: &str = "backup.json";
@@ -34,6 +33,8 @@ const ARCHIVE: &str = "archive";
 struct Manifest {
     format: u32,
     release: String,
+    /// The major version of the `pg_dump` that wrote it. The first release did not record it.
+    postgresql: Option<u32>,
     /// Every reading that was acknowledged before this is in it.
     began_at: Timestamp,
     sha256: BTreeMap<String, String>,
@@ -55,19 +56,12 @@ fn hash_of(path: &Path) -> anyhow::Result<String> {
     hash.with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// Runs `pg_dump` or `pg_restore`, of the server's own version where there is a choice.
+/// Runs `pg_dump` or `pg_restore`.
 async fn run_postgres_tool(
-    name: &str,
-    pool: &PgPool,
+    program: &Path,
     url: &str,
     arguments: impl FnOnce(&mut Command) -> &mut Command,
 ) -> anyhow::Result<()> {
-    let version: i32 =
-        sqlx::query_scalar("SELECT current_setting('server_version_num')::int / 10000")
-            .fetch_one(pool)
-            .await?;
-    let program = postgres_program(name, Some(version as u32))
-        .with_context(|| format!("cannot find {name}; install postgresql-client-{version}"))?;
     let mut command = Command::new(program);
     let mut url = Url::parse(url)?;
     // Anyone can read a command line, so the password goes into the environment.
@@ -85,7 +79,7 @@ async fn run_postgres_tool(
     command.args(["--no-password", "--no-owner", "--no-acl", "--dbname", url.as_str()]);
     let output = arguments(&mut command).kill_on_drop(true).output().await?;
     let errors = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "{name} failed: {}", errors.trim());
+    ensure!(output.status.success(), "{} failed: {}", program.display(), errors.trim());
     Ok(())
 }
 

@@ -13,6 +13,7 @@ use serde::de::DeserializeOwned;
 use sqlx::PgPool;
 use tokio::time::{Instant, sleep};
 
+use super::postgres_tools::Tool;
 use super::{
     ARCHIVE, DATABASE, FORMAT, KEYS, Keys, MANIFEST, Manifest, PARKED, ParkedMessages, hash_of,
     is_empty, run_postgres_tool,
@@ -84,6 +85,7 @@ async fn restore_data(
         count_schemas(pool).await? == 0,
         "the database holds HeatBalance's schemas already; name an empty one"
     );
+    let tool = Tool::for_restore(pool, manifest.postgresql).await?;
     bus.check_partitions().await?;
     // Old messages would be taken for the restored groups' readings.
     ensure!(
@@ -94,7 +96,7 @@ async fn restore_data(
 
     let folder = settings.archive_dir.value.as_ref().map_or(dir.path(ARCHIVE_FOLDER), Into::into);
     Archive(backup.join(ARCHIVE)).copy_to(folder, &manifest.archive)?;
-    run_postgres_tool("pg_restore", pool, settings.database_url.required()?, |restore| {
+    run_postgres_tool(&tool.program, settings.database_url.required()?, |restore| {
         restore.arg("--single-transaction").arg(backup.join(DATABASE))
     })
     .await?;

@@ -8,6 +8,7 @@ use platform::files::{sync_folder, write_whole};
 use rustix::fs::Mode;
 use sender::archive::Archive;
 
+use super::postgres_tools::Tool;
 use super::queues::Queues;
 use super::{
     ARCHIVE, DATABASE, FORMAT, KEYS, Keys, MANIFEST, Manifest, PARKED, ParkedMessages, hash_of,
@@ -27,6 +28,7 @@ pub async fn run(folder: &Path, data_dir: &Path) -> anyhow::Result<String> {
     let archive = Archive(settings.archive_dir.required()?.into());
     let (runtime, bus) = installation::connect(&settings)?;
     let pool = &runtime.database;
+    let tool = Tool::for_dump(pool).await?;
     let began_at = runtime.clock.now();
     // The backup holds the keys, so only its owner may read it.
     rustix::process::umask(Mode::RWXG | Mode::RWXO);
@@ -59,7 +61,7 @@ pub async fn run(folder: &Path, data_dir: &Path) -> anyhow::Result<String> {
     let end = sender::archive_head(&mut *transaction).await?;
 
     let schemas = roles::schemas().map(|(schema, _)| format!("--schema={schema}"));
-    run_postgres_tool("pg_dump", pool, settings.database_url.required()?, |dump| {
+    run_postgres_tool(&tool.program, settings.database_url.required()?, |dump| {
         dump.args(["--format=custom", "--compress=1", "--no-unlogged-table-data"]);
         dump.args(["--snapshot", &snapshot]).args(schemas).arg("--file").arg(folder.join(DATABASE))
     })
@@ -77,7 +79,14 @@ pub async fn run(folder: &Path, data_dir: &Path) -> anyhow::Result<String> {
         .map(|name| Ok((name.to_owned(), hash_of(&folder.join(name))?)))
         .collect::<anyhow::Result<_>>()?;
     let release = env!("CARGO_PKG_VERSION").into();
-    let manifest = Manifest { format: FORMAT, release, began_at, sha256, archive: end };
+    let manifest = Manifest {
+        format: FORMAT,
+        release,
+        postgresql: Some(tool.version),
+        began_at,
+        sha256,
+        archive: end,
+    };
     write_whole(&folder.join(MANIFEST), serde_json::to_vec_pretty(&manifest)?)?;
     let warning = match are_alerts_drained && are_events_drained {
         true => "",
