@@ -26,6 +26,13 @@ struct View<'a> {
     units: Units,
 }
 
+/// Says why totals cannot be compared, if the data covers over 2 % more of one year than of the other.
+fn unequal_coverage(now: f64, before: f64) -> Option<String> {
+    ((now - before).abs() > 0.02 * now.max(before)).then(|| {
+        format!("Not compared: data covers {} now, and {} last year", percent(now), percent(before))
+    })
+}
+
 impl View<'_> {
     fn address(&self, path: String) -> String {
         with_query(&path, self.period.query())
@@ -56,20 +63,29 @@ impl View<'_> {
         }
     }
 
+    /// The same for a total, which grows with the time that has data.
+    fn change_of_total(&self, figure: fn(&SiteFigures) -> Option<f64>) -> String {
+        let (change, earlier) = (self.change(figure), self.summary.previous_year.as_ref());
+        let note = earlier.and_then(|earlier| {
+            unequal_coverage(self.summary.figures.coverage, earlier.figures.coverage)
+        });
+        note.filter(|_| !change.is_empty()).unwrap_or(change)
+    }
+
     fn headlines(&self) -> Vec<Block> {
         let SiteSummary { figures, currency, target, .. } = self.summary;
         let (units, ton, currency) = (self.units, self.units.ton_name(), currency.as_deref());
         let mut first = vec![Figure::new(
             "Bought",
             units.energy(figures.bought_kwh),
-            self.change(|it| Some(it.bought_kwh)),
+            self.change_of_total(|it| Some(it.bought_kwh)),
         )];
         first.extend(costs::figures(&figures.costs, currency, self.context));
         if let Some(tonnes) = figures.product_tonnes {
             first.push(Figure::new(
                 "Product made",
                 units.tons(1000.0 * tonnes),
-                self.change(|it| it.product_tonnes),
+                self.change_of_total(|it| it.product_tonnes),
             ));
             first.push(Figure::new(
                 format!("Energy for a {ton}"),
@@ -325,4 +341,16 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
         panels.push(Panel::new("By shift", [view.shift_table(&by_shift)]));
     }
     Ok(site.page(&context, panels))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn totals_are_compared_only_between_years_that_are_covered_alike() {
+        let compared = [(1.0, 0.99), (0.5, 0.5), (1.0, 0.2), (0.94, 1.0)];
+        let compared = compared.map(|(now, before)| unequal_coverage(now, before).is_none());
+        assert_eq!(compared, [true, true, false, false]);
+    }
 }
