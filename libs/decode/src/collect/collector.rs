@@ -369,8 +369,7 @@ impl<'a> Collector<'a> {
 
     fn take_readings(&mut self, conventions: Conventions) -> Reply<Readings> {
         self.resolve_local_rows(conventions);
-        let replaced =
-            |key| self.keys.skip(key, || "a later row of the same time replaced it".to_owned());
+        let replaced = |key| self.keys.count_replaced(key);
         for position in self.readings.merge(self.group.limits(), replaced)? {
             self.reject(position, self.group.limits().too_large());
         }

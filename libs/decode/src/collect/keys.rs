@@ -33,6 +33,8 @@ struct Key {
     /// The index of the last row that had this key.
     last_row: Option<u32>,
     skipped: Option<Box<Skipped>>,
+    /// How many of its values a later row replaced with another.
+    replaced: usize,
     /// Set if the key is unbound and is named like a quality flag.
     flag: Option<Box<FlagName>>,
     /// The names by which a quality flag may refer to this key.
@@ -154,6 +156,10 @@ impl Keys {
         key.skipped.get_or_insert_with(|| first().into()).count += 1;
     }
 
+    pub fn count_replaced(&mut self, key: KeyIndex) {
+        self.keys[key as usize].replaced += 1;
+    }
+
     /// Lists the unbound keys and the skipped values in the verdict, and returns all the names.
     pub fn report(self, verdict: &mut Verdict) -> Vec<KeyName> {
         let mut names = Vec::with_capacity(self.keys.len());
@@ -161,8 +167,13 @@ impl Keys {
             if key.role == Role::Unbound && verdict.unbound.len() < MAX_LISTED {
                 verdict.unbound.push(as_written(&name).to_owned());
             }
-            let skipped = key.skipped.filter(|_| verdict.skipped.len() < MAX_LISTED);
-            verdict.skipped.extend(skipped.map(|skipped| *skipped));
+            let replaced = (key.replaced > 0).then(|| Skipped {
+                key: as_written(&name).to_owned(),
+                count: key.replaced,
+                reason: "a later row of the same time replaced it".to_owned(),
+            });
+            let skipped = key.skipped.map(|skipped| *skipped).into_iter().chain(replaced);
+            verdict.skipped.extend(skipped.take(MAX_LISTED - verdict.skipped.len()));
             names.push(name);
         }
         names

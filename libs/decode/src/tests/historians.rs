@@ -166,3 +166,10 @@ fn a_header_is_found_quickly_below_titles_that_start_with_a_bound_key() {
     assert_eq!(read(file), [format!("{NOON} flow{{statedUnit=t/h}}=1")]);
     assert!(start.elapsed().as_secs() < 15, "{:?}", start.elapsed());
 }
+
+#[test]
+fn a_replaced_value_is_listed_apart_from_an_empty_one() {
+    let (_, verdict) = decoded("time,flow,o2\n1760000000,1,3\n1760000060,,3\n1760000000,2,3\n");
+    let listed = verdict.skipped.iter().map(|one| (one.count, one.reason.contains("replaced")));
+    assert_eq!(Vec::from_iter(listed), [(1, false), (1, true)]);
+}
