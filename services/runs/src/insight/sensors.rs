@@ -10,7 +10,7 @@ use crate::model::{TimeRange, uncovered};
 
 /// The first step back from the runs that were read. Each further one doubles the distance.
 const FIRST_STEP_SECONDS: i64 = 60;
-const NO_READING: &str = "no reading has come for the unit";
+const NO_READING: &str = "the unit has no recent reading";
 
 /// A run in an excerpt of the history.
 pub struct ExcerptRun {
