@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
@@ -15,7 +16,7 @@ use reqwest::header::HeaderMap;
 use super::device_client::DeviceClient;
 use super::progress::Progress;
 use super::summary::FileSummary;
-use super::{FileOptions, open, read, survey};
+use super::{FileOptions, interruption, open, read, survey};
 use crate::checksum::sha256;
 
 const RECEIPT_PAUSE: Duration = Duration::from_millis(100);
@@ -34,6 +35,8 @@ pub fn run(path: &Path, url: &str, is_dry: bool, options: FileOptions) -> anyhow
     let file = survey(path, source, &context, options, setup.present)?;
 
     let progress = Progress::new(if is_dry { "Reading" } else { "Sending" }, file.rows);
+    let accepted =
+        if is_dry { Default::default() } else { interruption::report_accepted(TAKING_BACK)? };
     let mut summary = FileSummary::default();
     let mut log_ids = Vec::new();
     // The server can still refuse a reading that the retention horizon has just passed.
@@ -45,6 +48,7 @@ pub fn run(path: &Path, url: &str, is_dry: bool, options: FileOptions) -> anyhow
             if !is_dry {
                 let answer =
                     server.send(&headers, &as_json(&part)?, |warning| progress.warn(warning))?;
+                accepted.fetch_add(answer.accepted, Relaxed);
                 refused += part.readings.len() - answer.accepted;
                 first_refusal = first_refusal.take().or(answer.rejected.into_iter().next());
                 log_ids.extend(answer.log_id);

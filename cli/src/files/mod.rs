@@ -4,6 +4,7 @@ pub mod balances;
 pub mod calc;
 mod device_client;
 pub mod import;
+mod interruption;
 mod progress;
 mod sorter;
 mod summary;

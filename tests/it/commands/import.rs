@@ -201,3 +201,17 @@ fn only_a_fault_of_the_input_exits_with_2() {
     let (code, _, said) = outcome(calc(&dataset, Path::new("-"), &group).env("TMPDIR", &missing));
     assert!(code == 1 && said.contains("temporary file"), "{code}: {said}");
 }
+
+#[tokio::test]
+async fn an_import_that_is_interrupted_says_what_the_server_has() {
+    let folder = TempDir::new().unwrap();
+    let mut cluster = Cluster::new().await;
+    // Without a calculator, the command waits for the runs.
+    let node = cluster.serve(&["gateway", "accounts", "datasets", "ingest", "runs"]).await;
+    let readings = file(&folder, "r.csv", format!("time,fuelFlow\n{JUNE},80\n{},81\n", JUNE + 60));
+    let mut process = Process::spawn(&mut import(&node.api.dryer().await, &readings));
+    process.wait_for_output("Sending: 100 %").await;
+    assert_eq!(process.stop(harness::Signal::INT).await.code(), Some(130));
+    assert_contains(&process.output(), "has accepted 2 readings and keeps them");
+    assert_contains(&process.output(), "To take this file back");
+}
