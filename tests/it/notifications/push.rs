@@ -93,6 +93,17 @@ async fn fcm_signs_in_once_and_drops_only_an_unregistered_token() {
     assert_eq!(message["notification"]["body"], delivery["text"]);
     assert_eq!(message["android"]["notification"]["tag"], delivery["id"]);
 
+    let mut as_data = draft.clone();
+    as_data["dataMessages"] = json!(true);
+    api.update(&format!("channels/{id}"), &as_data).await;
+    super::emit(&api, &format!("Note-{id}"), json!({"note": "Again"})).await;
+    let message = google.wait_for(3).await[2].json()["message"].take();
+    assert_eq!(
+        (&message["data"]["body"], message.get("notification")),
+        (&json!("Note: Again"), None)
+    );
+    assert_eq!(message["android"], json!({"priority": "NORMAL"}));
+
     for token in ["old", "odd", "busy"] {
         register(token).await;
     }

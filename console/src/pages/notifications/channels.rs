@@ -53,7 +53,11 @@ fn settings(kind: &str, is_new: bool) -> Vec<Field> {
         "telegram" => vec![secret("botToken", "Bot's token"), text("chatId", "Chat id"), base()],
         "webhook" => vec![text("url", "Address")],
         "fcm" => {
-            vec![Field::json("serviceAccount", "The service account's key file").help(kept), base()]
+            vec![
+                Field::json("serviceAccount", "The service account's key file").help(kept),
+                Field::check("dataMessages", "Send data messages, which the app shows itself"),
+                base(),
+            ]
         }
         "webPush" => vec![text("contact", "Contact").hint("mailto:ops@example.com")],
         "moengage" => vec![

@@ -32,6 +32,10 @@ pub struct Fcm {
     /// The key file that the Firebase console gives, as it is.
     #[schema(inline)]
     service_account: ServiceAccount,
+    /// Sends data messages, which the app must show itself. FCM keeps up to 100 of those for
+    /// an Android device that is offline, and otherwise only the newest.
+    #[serde(default)]
+    data_messages: bool,
     #[serde(default = "base_url")]
     base_url: Endpoint,
 }
@@ -106,13 +110,21 @@ impl Provider for Fcm {
         let account = &self.service_account;
         let notice = &message.notice;
         // With the same tag, a repeat replaces the first on the screen.
-        let body = json!({"message": {
+        let mut body = json!({"message": {
             "token": token,
             "notification": {"title": notice.subject, "body": shortened(&notice.text, MAX_TEXT_BYTES)},
             "data": {"id": message.id, "type": message.event.name(), "link": notice.link.as_deref().unwrap_or_default()},
             "android": {"priority": if message.is_urgent { "HIGH" } else { "NORMAL" }, "notification": {"tag": message.id}},
             "apns": {"headers": {"apns-collapse-id": message.id}},
         }});
+        if self.data_messages {
+            let fields = body["message"].as_object_mut().expect("an object");
+            let shown = fields.remove("notification").unwrap_or_default();
+            fields["android"] = json!({"priority": fields["android"]["priority"]});
+            for name in ["title", "body"] {
+                fields["data"][name] = shown[name].clone();
+            }
+        }
         let url =
             self.base_url.with_segments(&["v1", "projects", &account.project_id, "messages:send"]);
         let request = outbound.post(&url).await?.bearer_auth(account.access_token(outbound).await?);
