@@ -164,3 +164,15 @@ async fn the_demo_simulates_each_type_and_is_refused_on_real_data() {
     assert!(!refused.exited().await.success(), "{}", refused.output());
     assert_contains(&refused.output(), "real data");
 }
+
+#[tokio::test]
+async fn a_database_of_a_version_that_is_not_installed_is_named_and_left_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let data = folder.path().join("postgres/data");
+    std::fs::create_dir_all(&data).unwrap();
+    std::fs::write(data.join("PG_VERSION"), "14\n").unwrap();
+    let mut up = binary();
+    up.args(["up", "--listen", "127.0.0.1:0", "--data-dir"]).arg(folder.path());
+    harness::Outcome::of(&mut up).await.expect_failure("install postgresql-14");
+    assert_eq!(data.read_dir().unwrap().count(), 1);
+}

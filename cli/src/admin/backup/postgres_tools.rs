@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use sqlx::PgPool;
-use tokio::process::Command;
 
-use crate::installation::private_servers::postgres_program;
+use crate::installation::private_servers::{major_version, postgres_program};
 
 /// From this version on, `pg_restore` sets `transaction_timeout`, which an earlier server refuses.
 const FIRST_WITH_TRANSACTION_TIMEOUT: u32 = 17;
@@ -25,16 +24,7 @@ impl Tool {
         let program = postgres_program(name, Some(server_version)).with_context(|| {
             format!("cannot find {name}; install postgresql-client-{server_version}")
         })?;
-        // It says "pg_dump (PostgreSQL) 15.4 (Debian 15.4-1)".
-        let said =
-            String::from_utf8(Command::new(&program).arg("--version").output().await?.stdout)?;
-        let version =
-            said.split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok());
-        Ok(Self {
-            program,
-            version: version.with_context(|| format!("{name} gives no version"))?,
-            server_version,
-        })
+        Ok(Self { version: major_version(&program)?, program, server_version })
     }
 
     pub async fn for_dump(pool: &PgPool) -> anyhow::Result<Self> {

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Context;
-pub use postgres::program as postgres_program;
+pub use postgres::{major_version, program as postgres_program};
 use rustix::process::Signal;
 use supervisor::Supervisor;
 

@@ -101,11 +101,31 @@ pub fn program(name: &str, version: Option<u32>) -> Option<PathBuf> {
     candidates.find(|program| program.is_file())
 }
 
+/// Asks a PostgreSQL program, which answers like "pg_dump (PostgreSQL) 15.4 (Debian 15.4-1)".
+pub fn major_version(program: &Path) -> anyhow::Result<u32> {
+    let said = String::from_utf8(isolated_command(program).arg("--version").output()?.stdout)?;
+    let version = said.split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok());
+    version.with_context(|| format!("{} gives no version", program.display()))
+}
+
 /// Finds the server of the major version that made the database, since no other can open it.
 fn server(home: &Path) -> anyhow::Result<PathBuf> {
-    let version = fs::read_to_string(home.join("data/PG_VERSION")).unwrap_or_default();
-    let found = program("postgres", version.trim().parse().ok()).into_iter();
-    Ok(find_program(found, "postgresql", "HEATBALANCE_DATABASE_URL")?.canonicalize()?)
+    let made_by =
+        fs::read_to_string(home.join("data/PG_VERSION")).unwrap_or_default().trim().parse().ok();
+    let found = find_program(
+        program("postgres", made_by).into_iter(),
+        "postgresql",
+        "HEATBALANCE_DATABASE_URL",
+    )?;
+    if let Some(needed) = made_by {
+        let installed = major_version(&found)?;
+        ensure!(
+            installed == needed,
+            "the database is of PostgreSQL {needed}, which {installed} cannot open; install postgresql-{needed}. \
+             To move to {installed} afterwards, take a backup and restore it into a new folder"
+        );
+    }
+    Ok(found.canonicalize()?)
 }
 
 pub fn prepare(dir: &DataDir, port: u16) -> anyhow::Result<(Server, String)> {
