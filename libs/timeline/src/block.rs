@@ -3,7 +3,7 @@
 
 use std::sync::OnceLock;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use contracts::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_bytes::Bytes;
@@ -92,7 +92,7 @@ impl Block {
         let mut entries = Vec::with_capacity(rest.len() / 32);
         while !rest.is_empty() {
             let ((step, payload), after) = postcard::take_from_bytes::<(u64, &[u8])>(rest)?;
-            at.0 += i64::try_from(step)?;
+            at.0 = at.0.checked_add_unsigned(step).context("a block has a damaged time")?;
             entries.extend((at >= self.read_from).then_some((at, payload)));
             rest = after;
         }

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::io::{Read, Write};
 use std::ops::Range;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use column::Column;
 use contracts::Timestamp;
 use flate2::Compression;
@@ -24,6 +24,8 @@ use crate::Entry;
 pub const FORMAT: u8 = 2;
 /// A column has a header of about 25 bytes, so a shape with fewer entries gets none.
 const MIN_ENTRIES_OF_SHAPE: usize = 16;
+/// Far more than a segment is given. A damaged count must not take all the memory.
+const MAX_COUNT: usize = 1 << 16;
 
 /// What follows the format and the block's header.
 #[derive(Serialize, Deserialize)]
@@ -147,8 +149,14 @@ impl Segment {
         postcard::take_from_bytes::<(u8, &[u8])>(data).map(|((_, header), rest)| (header, rest))
     }
 
-    pub fn open(data: &[u8]) -> postcard::Result<Self> {
-        postcard::from_bytes(Self::header(data)?.1)
+    pub fn open(data: &[u8]) -> anyhow::Result<Self> {
+        let segment: Self = postcard::from_bytes(Self::header(data)?.1)?;
+        ensure!(segment.count <= MAX_COUNT, "a segment claims {} entries", segment.count);
+        let is_whole = |(shape, columns): &(Shape, Vec<Column>)| {
+            shape.is_sound() && shape.numbers.len() == columns.len()
+        };
+        ensure!(segment.shapes.iter().all(is_whole), "a segment has a damaged shape");
+        Ok(segment)
     }
 
     pub fn times(&self) -> anyhow::Result<Vec<Timestamp>> {

@@ -146,6 +146,14 @@ impl Shape {
         shape
     }
 
+    /// Whether the gaps between its numbers fit its fixed bytes.
+    pub fn is_sound(&self) -> bool {
+        self.numbers
+            .iter()
+            .try_fold(self.fixed.len(), |left, (gap, _)| left.checked_sub(*gap))
+            .is_some()
+    }
+
     /// Puts the entry's numbers into `numbers`. `None` if it has another shape.
     pub fn split(&self, mut entry: &[u8], numbers: &mut Vec<u64>) -> Option<()> {
         numbers.clear();

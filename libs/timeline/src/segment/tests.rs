@@ -133,3 +133,23 @@ fn a_damaged_segment_is_an_error() {
         assert!(cut_short.unpack::<&str>().is_err(), "{length}");
     }
 }
+
+#[test]
+fn a_block_with_any_number_made_huge_is_read_or_refused() {
+    let mut entries = wandering(100);
+    entries[40].1 = vec![0xff];
+    let plain = Block::pack(Timestamp::YEAR_2000, &"ab", &entries[..3]).unwrap();
+    for whole in [segment(&entries), plain] {
+        let read = |(position, huge): (usize, u64)| {
+            let huge = postcard::to_stdvec(&huge).unwrap();
+            let data = [&whole.data[..position], &huge, &whole.data[position + 1..]].concat();
+            Block::new(whole.starts_at, data)
+                .unpack::<&str>()
+                .map(|(_, entries)| entries.len())
+                .ok()
+        };
+        let changes = (0..whole.data.len()).flat_map(|at| [(at, 127), (at, u64::MAX / 2)]);
+        let counts = Vec::from_iter(changes.map(read));
+        assert!(counts.contains(&None) && counts.iter().flatten().all(|count| *count <= 127));
+    }
+}
