@@ -66,8 +66,11 @@ impl Scenario {
         );
         let summary = load.check(sent).await;
         installation.assert_recovered().await;
+        let segments =
+            installation.cluster.servers.count("SELECT count(entries) FROM runs.blocks").await;
+        assert!(segments > 0 || !self.is_complete, "the faults also struck segments");
         eprintln!(
-            "Seed {seed}, {} brokers, {} faults in {:.0?}: {summary}",
+            "Seed {seed}, {} brokers, {} faults in {:.0?}: {summary}; {segments} segments of runs",
             self.brokers,
             faults_to_inject.len(),
             began.elapsed()
