@@ -18,9 +18,6 @@ use crate::query::summary_request::SummaryRequest;
 use crate::query::{latest, reader, report_basis, summary, trend, zone_of};
 use crate::store::history_changes;
 
-/// About how long a bucket is as JSON.
-const BYTES_OF_BUCKET: usize = 1024;
-
 #[derive(Clone, Copy, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Comparison {
@@ -109,9 +106,8 @@ pub async fn get_summary(
         summary.previous_year =
             Some(Box::new(summary::summarise(&runs, &pricing, &unit, key, &earlier).await?.0));
     }
-    // Writing the JSON is a part of its turn. A vector takes it faster than the buffer of `Json`.
-    let mut json = Vec::with_capacity(BYTES_OF_BUCKET * (1 + summary.buckets.len()));
-    serde_json::to_writer(&mut json, &summary)?;
+    // Writing the JSON is a part of its turn.
+    let json = super::summary_json::body_of(summary).await?;
     Ok(([(CONTENT_TYPE, "application/json")], json).into_response())
 }
 

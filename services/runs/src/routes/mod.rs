@@ -13,6 +13,7 @@ mod savings;
 mod sensors;
 mod sites;
 mod summaries;
+mod summary_json;
 mod yearly_costs;
 
 use std::collections::HashMap;
