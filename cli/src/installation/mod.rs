@@ -3,6 +3,7 @@
 pub mod data_dir;
 pub mod private_servers;
 pub mod settings;
+pub mod upgrade;
 
 use std::collections::HashMap;
 use std::fs;

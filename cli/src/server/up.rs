@@ -60,11 +60,18 @@ async fn run_on(
     let admin_token = dir.secret(ADMIN_TOKEN, contracts::API_TOKEN_PREFIX)?;
     settings.admin_token.value = Some(admin_token.clone());
 
+    let has_private_database = settings.database_url.value.is_none();
     let Some(started) = stopping.run_until_cancelled(servers.start(dir, &mut settings)).await
     else {
         return Ok(());
     };
     started?;
+    if has_private_database {
+        let folder = dir.path("postgres");
+        let checking =
+            installation::upgrade::check_disk(settings.database_url.required()?, &folder);
+        stopping.run_until_cancelled(checking).await.transpose()?;
+    }
     let urls = [&settings.database_url, &settings.amqp_url, &settings.redis_url];
     let lines =
         urls.map(|url| format!("{}={}\n", url.name, url.value.as_deref().unwrap_or_default()));

@@ -1,6 +1,8 @@
 //! Turns a group's older plain blocks into segments, in the background. Each step is one transaction.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use contracts::{GroupKey, Timestamp};
@@ -17,6 +19,8 @@ const DUE_BLOCKS: i64 = 128;
 /// The newest of them stay plain, since late entries mostly belong there.
 const KEPT_BLOCKS: i64 = 32;
 const POLL: Duration = Duration::from_secs(60);
+/// Sealing takes so many steps in a row after an upgrade, and its progress is then logged.
+const STEPS_BETWEEN_REPORTS: usize = 2000;
 /// The rows that may be sealed. The table has an index of them.
 const PLAIN: &str = "entries IS NULL AND starts_at > 'epoch'";
 
@@ -25,13 +29,19 @@ struct Sealer {
     pool: PgPool,
     /// The group that is being sealed. The groups take their turns in the order of their keys.
     group: Mutex<Option<GroupKey>>,
+    /// The steps since nothing was due.
+    steps: AtomicUsize,
 }
 
 impl Table {
     /// Seals until the process stops. A notification with the table's name starts it at once.
     pub fn start_sealing(self, runtime: &Runtime) {
-        let sealer =
-            Sealer { table: self, pool: runtime.database.clone(), group: Mutex::default() };
+        let sealer = Sealer {
+            table: self,
+            pool: runtime.database.clone(),
+            group: Mutex::default(),
+            steps: AtomicUsize::new(0),
+        };
         let worker = Worker::new("sealing", &[&self.to_string()], POLL);
         worker.start(runtime, Arc::new(sealer), Sealer::take_step);
     }
@@ -42,7 +52,13 @@ impl Sealer {
         let current = *self.group.lock();
         if let Some(group) = current {
             match self.seal_oldest(group).await {
-                Ok(true) => return Ok(Some(Timestamp::EPOCH)),
+                Ok(true) => {
+                    if (self.steps.fetch_add(1, Relaxed) + 1).is_multiple_of(STEPS_BETWEEN_REPORTS)
+                    {
+                        self.report_progress().await?;
+                    }
+                    return Ok(Some(Timestamp::EPOCH));
+                }
                 Ok(false) => {}
                 Err(error) if is_outage(&error) => return Err(error),
                 Err(error) => {
@@ -53,7 +69,18 @@ impl Sealer {
         }
         let next = self.next_due_group(current.unwrap_or(GroupKey::MIN)).await?;
         *self.group.lock() = next;
+        if next.is_none() && self.steps.swap(0, Relaxed) >= STEPS_BETWEEN_REPORTS {
+            tracing::info!(table = %self.table, "the history is compressed");
+        }
         Ok(next.map(|_| Timestamp::EPOCH))
+    }
+
+    async fn report_progress(&self) -> sqlx::Result<()> {
+        let sql = format!("SELECT count(*) FROM {} WHERE {PLAIN}", self.table);
+        let plain_blocks: i64 =
+            sqlx::query_scalar(AssertSqlSafe(sql)).fetch_one(&self.pool).await?;
+        tracing::info!(table = %self.table, plain_blocks, "compressing the history");
+        Ok(())
     }
 
     async fn next_due_group(&self, after: GroupKey) -> sqlx::Result<Option<GroupKey>> {

@@ -13,6 +13,7 @@ use std::process::Command;
 
 use anyhow::Context;
 pub use postgres::{major_version, program as postgres_program};
+pub use rabbitmq::FREE_DISK_BYTES;
 use rustix::process::Signal;
 use supervisor::Supervisor;
 

@@ -12,7 +12,7 @@ const DEBIAN_PROGRAM: &str = "/usr/lib/rabbitmq/bin/rabbitmq-server";
 const PACKAGE: &str = "rabbitmq-server";
 const SETTING: &str = "HEATBALANCE_AMQP_URL";
 /// Below this the broker takes no more readings, which leaves PostgreSQL room to finish.
-const FREE_DISK_BYTES: u64 = 2 << 30;
+pub const FREE_DISK_BYTES: u64 = 2 << 30;
 
 /// Prepares the broker, and its own Erlang name server: a shared one would outlive us.
 pub fn prepare(
